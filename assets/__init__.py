@@ -1,0 +1,1 @@
+"""Materials, the object catalogue, users' meshes and the robot description."""

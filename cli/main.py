@@ -1,0 +1,46 @@
+"""The `sonictap` command. Each module named in `COMMANDS` holds one click command called `command`."""
+
+import importlib
+import sys
+
+import click
+
+from ..errors import SonicTapError
+
+COMMANDS = ("explore", "objects", "modes", "collect", "inspect", "import", "emulate", "doctor")
+
+
+class _LazyCommands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return importlib.import_module(f".{cmd_name}_command", __package__).command
+
+
+@click.group(cls=_LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="sonictap")
+def sonictap() -> None:
+    """A robot hand that taps, grasps and shakes objects and hears them, simulated or real."""
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run a command and return its exit status: 2, with one line on standard error, for a user's error."""
+    try:
+        return sonictap.main(arguments, prog_name="sonictap", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as request:
+        click.echo(request.format_message())
+        return 0
+    except click.Abort:
+        click.echo("sonictap: interrupted", err=True)
+        return 130
+    except (click.ClickException, SonicTapError, OSError) as error:
+        message = error.format_message() if isinstance(error, click.ClickException) else str(error)
+        click.echo(f"sonictap: {' '.join(message.split())}", err=True)
+        return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main())

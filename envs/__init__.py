@@ -1,0 +1,1 @@
+"""The Gymnasium env, its rewards and wrappers."""

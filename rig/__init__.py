@@ -1,0 +1,1 @@
+"""What every backend shares: geometry, primitives, planning, safety checks and readings."""
