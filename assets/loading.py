@@ -1,0 +1,154 @@
+"""The one way to name an object: by catalogue name, mesh file, YAML file or mapping."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, unknown_name
+from .library import ObjectSpec, file_stamp, parse_spec, read_library
+from .meshes.substance import mass, restyle
+from .objects import ObjectModel
+
+__all__ = ["ObjectSource", "ObjectSpec", "fit_problem", "list_objects", "load_object", "mass"]
+
+ObjectSource = str | os.PathLike[str] | Mapping[str, Any] | ObjectSpec | ObjectModel
+
+MESH_SUFFIXES = (".obj", ".stl", ".ply", ".glb", ".gltf", ".dae", ".off")
+HAND_HEIGHTS = (0.03, 0.30)  # m
+HAND_WIDTH = 0.14  # m
+
+_YAML_SOURCE = re.compile(r"(.+\.ya?ml)(?::(.+))?", re.IGNORECASE)
+# An option replaces those that say the same thing another way.
+_RIVALS = {
+    "units": {"size"},
+    "size": {"units"},
+    "mass": {"wall_thickness"},
+    "wall_thickness": {"mass", "solid"},
+    "solid": {"wall_thickness"},
+    "material": {"youngs_modulus", "poisson_ratio", "density", "loss_factor"},
+}
+
+
+def load_object(source: ObjectSource) -> ObjectModel:
+    """The object that `source` names. Recent results are kept and shared, so do not change their arrays.
+
+    `source` is a catalogue or container name, a mesh file, a YAML file of one object, `library.yaml:name`,
+    a name from a library in `$SONICTAP_OBJECTS`, or a mapping with the fields of `ObjectSpec`.
+    """
+    if isinstance(source, ObjectModel):
+        return source
+    if isinstance(source, str | os.PathLike):
+        source = {"object": os.fspath(source)}
+    spec = _resolve(source if isinstance(source, ObjectSpec) else parse_spec(source))
+    return _build(spec.model_dump_json(), spec.mesh and file_stamp(spec.mesh))
+
+
+def list_objects(folder_or_library: str | os.PathLike[str]) -> list[str]:
+    """Sources for the objects of a YAML library, or of the meshes and YAML files in a folder and below it.
+
+    A mesh that one of those YAML files describes is listed through it alone.
+    """
+    path = Path(folder_or_library).expanduser()
+    if not path.is_dir():
+        if path.suffix.lower() in MESH_SUFFIXES:
+            return [str(file_stamp(path)[0])]
+        return [f"{path}:{name}" for name in read_library(path)]
+    files = sorted(
+        file
+        for file in path.rglob("*")
+        if file.is_file() and not any(step.startswith(".") for step in file.relative_to(path).parts)
+    )
+    libraries = [file for file in files if file.suffix.lower() in (".yaml", ".yml")]
+    described = {
+        spec.mesh.resolve() for file in libraries for spec in read_library(file).values() if spec.mesh
+    }
+    sources = [source for file in libraries for source in list_objects(file)]
+    sources += [str(f) for f in files if f.suffix.lower() in MESH_SUFFIXES and f.resolve() not in described]
+    if not sources:
+        raise InputError(f"{path} holds no YAML file and no mesh ({', '.join(MESH_SUFFIXES)})")
+    return sources
+
+
+def fit_problem(model: ObjectModel) -> str | None:
+    """Why the hand cannot explore this object, with its size; None if it fits."""
+    vertices = model.surface.vertices
+    height = round(float(vertices[:, 2].max()), 4)
+    width = round(2 * float(np.linalg.norm(vertices[:, :2], axis=1).max()), 4)
+    if height > HAND_HEIGHTS[1] or width > HAND_WIDTH:
+        fault = "large"
+    elif height < HAND_HEIGHTS[0]:
+        fault = "small"
+    else:
+        return None
+    return (
+        f"{model.name} is too {fault} for the hand: it is {height * 100:.1f} cm tall and {width * 100:.1f} cm "
+        f"across, and the hand takes {HAND_HEIGHTS[0] * 100:.0f}-{HAND_HEIGHTS[1] * 100:.0f} cm tall and up "
+        f"to {HAND_WIDTH * 100:.0f} cm across; check --units and --up, or scale it with --size"
+    )
+
+
+def _resolve(spec: ObjectSpec) -> ObjectSpec:
+    """Follow `object` through files and libraries until it is a mesh or a built-in name."""
+    followed = set()
+    while spec.object is not None and (base := _look_up(spec.object)) is not None:
+        if spec.object in followed:
+            raise InputError(f"the object {spec.object!r} is described in terms of itself")
+        followed.add(spec.object)
+        options = spec.model_dump(exclude_defaults=True, exclude={"object"})
+        replaced = {rival for key in options for rival in _RIVALS.get(key, ())}
+        spec = parse_spec(base.model_dump(exclude_defaults=True, exclude=replaced) | options)
+    return spec.model_copy(update={"mesh": spec.mesh and spec.mesh.expanduser()})
+
+
+def _look_up(name: str) -> ObjectSpec | None:
+    if match := _YAML_SOURCE.fullmatch(name):
+        library = read_library(Path(match[1]).expanduser())
+        if match[2] is None and len(library) > 1:
+            first = next(iter(library))
+            raise InputError(f"{name} holds {len(library)} objects; name one, as in {name}:{first}")
+        entry = match[2] or next(iter(library))
+        if entry not in library:
+            raise unknown_name(f"object in {match[1]}:", entry, library)
+        return library[entry]
+    if Path(name).suffix.lower() in MESH_SUFFIXES:
+        return ObjectSpec(mesh=Path(name))
+    if name.lower() in _built_in_names():
+        return None
+    listed = {}
+    for path in reversed(os.environ.get("SONICTAP_OBJECTS", "").split(os.pathsep)):
+        listed |= read_library(Path(path).expanduser()) if path else {}
+    if name in listed:
+        return listed[name]
+    if Path(name).suffix or len(Path(name).parts) > 1:
+        return ObjectSpec(mesh=Path(name))
+    raise unknown_name("object", name, [*_built_in_names(), *listed])
+
+
+def _built_in_names() -> list[str]:
+    from . import catalogue
+    from .containers import CONTAINERS
+
+    return [*catalogue.names(), *CONTAINERS]
+
+
+@lru_cache(maxsize=16)
+def _build(description: str, _stamp: object) -> ObjectModel:
+    spec = ObjectSpec.model_validate_json(description)
+    if spec.mesh is not None:
+        from .meshes.building import build_from_mesh
+
+        model = build_from_mesh(spec.mesh, spec)
+    else:
+        from . import catalogue
+        from .containers import CONTAINERS
+
+        name = str(spec.object).lower()
+        model = restyle(CONTAINERS[name]() if name in CONTAINERS else catalogue.build(name), spec)
+    labels = spec.model_dump(include={"name", "category", "sealed"}, exclude_none=True)
+    return replace(model, **labels)
