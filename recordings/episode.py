@@ -1,0 +1,207 @@
+"""One episode's folder: writing it and reading it."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..errors import InputError, unknown_name
+from .files import ARRAYS, EPISODE_INFO, STEPS, reading, to_json
+from .signals import LOCATION, SampleWriter, Signal, digest_samples, read_samples
+from .tables import as_cell, digest_table, from_column, to_table
+
+
+@dataclass
+class EpisodeInfo:
+    """What holds for a whole episode. All of it counts towards the digest, so keep clock times out."""
+
+    source: str  # "twin", "hardware" or "import"
+    object: str = ""  # what was touched; splits keep an object on one side
+    seed: int | None = None
+    labels: dict[str, Any] = field(default_factory=dict)  # things to predict: text or numbers
+    metadata: dict[str, Any] = field(default_factory=dict)  # anything else, as JSON values
+    complete: bool = True  # False for the steps saved from an interrupted episode
+
+
+@cache
+def _release() -> str:
+    return version("sonictap")
+
+
+def _digest(info: EpisodeInfo, steps: pa.Table, arrays: pa.Table, samples: dict[str, str]) -> str:
+    content = [asdict(info), digest_table(steps), digest_table(arrays), samples]
+    return hashlib.sha256(to_json(content).encode()).hexdigest()
+
+
+def _describe(value: Signal | np.ndarray) -> str:
+    if isinstance(value, Signal):
+        return "a signal"
+    return f"{'text' if value.dtype.kind == 'U' else 'numbers'} with {value.ndim} axes"
+
+
+class EpisodeFiles:
+    """Writes an episode into a new `folder`, which is readable once `finish` has returned.
+
+    `info` and `arrays` may be changed until then.
+    """
+
+    def __init__(self, folder: Path, info: EpisodeInfo, arrays: Mapping[str, Any] | None = None) -> None:
+        to_json(asdict(info))  # refuse now what could not be written at the end
+        self.folder = folder
+        self.info = info
+        self.arrays: dict[str, Any] = {name: as_cell(name, value) for name, value in (arrays or {}).items()}
+        self._rows: list[dict[str, Any]] = []
+        self._kinds: dict[str, str] = {}
+        self._samples = SampleWriter(folder)
+        folder.mkdir(parents=True)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def add_step(self, step: Mapping[str, Any]) -> None:
+        """Append a step: names with a `Signal`, a number, text or an array. None is the same as absent."""
+        cells = {
+            name: value if isinstance(value, Signal) else as_cell(name, value)
+            for name, value in step.items()
+            if value is not None
+        }
+        if not cells:
+            raise InputError("a step needs at least one value")
+        kinds = {name: _describe(cell) for name, cell in cells.items()}
+        for name, kind in kinds.items():
+            if self._kinds.get(name, kind) != kind:
+                raise InputError(f"{name!r} is {kind} in step {len(self)} but was {self._kinds[name]} before")
+        self._kinds |= kinds
+        for name in sorted(cells):
+            if isinstance(signal := cells[name], Signal):
+                cells[name] = self._samples.add(signal)  # pyright: ignore[reportArgumentType]
+        self._rows.append(cells)
+
+    def close(self) -> dict[str, str]:
+        """Release the open files, without making the folder readable."""
+        return self._samples.close()
+
+    def finish(self) -> None:
+        samples = self.close()
+        steps = to_table(self._rows)
+        arrays = to_table([{name: as_cell(name, value) for name, value in self.arrays.items()}])
+        for name, table in ((STEPS, steps), (ARRAYS, arrays)):
+            if table.num_columns:
+                pq.write_table(table, self.folder / name, compression="zstd", write_statistics=False)
+        info = EpisodeInfo(**json.loads(to_json(asdict(self.info))))
+        description = asdict(info) | {
+            "steps": len(self),
+            "digest": _digest(info, steps, arrays, samples),
+            "written": {"at": datetime.now(UTC).isoformat(timespec="seconds"), "sonictap": _release()},
+        }
+        (self.folder / EPISODE_INFO).write_text(to_json(description, indent=1), encoding="utf-8")
+
+
+class Episode:
+    """A stored episode: a sequence of steps. Only its description is held in memory."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.key = folder.name
+        with reading(folder / EPISODE_INFO):
+            description = json.loads((folder / EPISODE_INFO).read_text(encoding="utf-8"))
+            self.info = EpisodeInfo(**{item.name: description[item.name] for item in fields(EpisodeInfo)})
+            self.digest: str = description["digest"]
+            self.written: dict[str, str] = description["written"]
+            self._length = int(description["steps"])
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __repr__(self) -> str:
+        return f"<Episode {self.key}: {self.info.object or self.info.source}, {len(self)} steps>"
+
+    def _table(self, file: str, names: tuple[str, ...] | None = None) -> pa.Table:
+        path = self.folder / file
+        if (file == STEPS and not len(self)) or (file == ARRAYS and not path.exists()):
+            return pa.table({})
+        with reading(path), pq.ParquetFile(path) as table:
+            return table.read(names, use_threads=False)
+
+    def _schema(self) -> pa.Schema:
+        if not len(self):
+            return pa.schema([])
+        with reading(self.folder / STEPS):
+            return pq.read_schema(self.folder / STEPS)
+
+    @property
+    def names(self) -> list[str]:
+        """The names in this episode's steps, signals included."""
+        return self._schema().names
+
+    @property
+    def signal_names(self) -> list[str]:
+        return [column.name for column in self._schema() if column.type == LOCATION]
+
+    def columns(self, *names: str) -> dict[str, Any]:
+        """Those of `names` that the episode has (or all), each as `column` gives it, in one read."""
+        table = self._table(STEPS, names or None)
+        return {name: from_column(table, name) for name in table.column_names}
+
+    def column(self, name: str) -> Any:
+        """One value of every step, as an array (steps, ...).
+
+        If steps differ in its shape or some lack it, a list with None for those. A signal's column is a list
+        of dictionaries with its `channels`, `length` and `rate`; `signal` reads the samples.
+        """
+        found = self.columns(name)
+        if name not in found:
+            raise unknown_name(f"value of episode {self.key}", name, self.names)
+        return found[name]
+
+    def arrays(self, *names: str) -> dict[str, Any]:
+        """The arrays that belong to the whole episode, such as `cloud_points`: those of `names`, or all."""
+        table = self._table(ARRAYS, names or None)
+        return {name: from_column(table, name)[0] for name in table.column_names}
+
+    def _load(self, location: dict[str, Any]) -> Signal:
+        samples = read_samples(self.folder, location["type"], location["batch"], location["channels"])
+        return Signal(samples, location["rate"])
+
+    def signal(self, step: int, name: str = "audio") -> Signal:
+        """One step's signal. For many, iterate over the episode or use `Clips` or `Windows`."""
+        location = self.column(name)[step]
+        if not isinstance(location, dict):
+            raise InputError(f"step {step} of episode {self.key} has no signal {name!r}")
+        return self._load(location)
+
+    def _step(self, columns: dict[str, Any], index: int) -> dict[str, Any]:
+        cells = ((name, column[index]) for name, column in columns.items())
+        return {
+            name: self._load(cell) if isinstance(cell, dict) else cell
+            for name, cell in cells
+            if cell is not None
+        }
+
+    def steps(self, *names: str) -> Iterator[dict[str, Any]]:
+        """Each step as it was given to `add_step`: just `names`, or everything."""
+        columns = self.columns(*names)
+        return (self._step(columns, index) for index in range(len(self)))
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return self.steps()
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        return self._step(self.columns(), range(len(self))[index])
+
+    def verify(self) -> None:
+        """Read everything, and raise `InputError` unless it is what was written."""
+        with reading(self.folder):
+            steps = self._table(STEPS)
+            digest = _digest(self.info, steps, self._table(ARRAYS), digest_samples(self.folder))
+        if digest != self.digest or steps.num_rows != len(self):
+            raise InputError(f"{self.folder} is damaged: its content no longer matches its digest")

@@ -1,0 +1,90 @@
+"""Names of a data set's files, and ways to write them that survive a crash."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..errors import InputError
+
+FORMAT = "sonictap-dataset"
+VERSION = 1
+
+MANIFEST = "dataset.json"
+EPISODES = "episodes"
+STAGING = ".staging"
+JOURNALS = ".journals"
+LOCK = ".lock"
+
+EPISODE_INFO = "episode.json"
+STEPS = "steps.parquet"
+ARRAYS = "arrays.parquet"
+
+
+def _plain(value: object) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, Path):
+        return str(value)
+    raise TypeError(f"{type(value).__name__} is not a number, text, list or dictionary")
+
+
+def to_json(value: Any, *, indent: int | None = None) -> str:
+    """Canonical JSON: equal values give equal text."""
+    try:
+        return json.dumps(value, default=_plain, sort_keys=True, allow_nan=False, indent=indent)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"settings, labels and metadata must be finite JSON values: {error}") from error
+
+
+def sync(path: Path) -> None:
+    """Force a file, or a folder's list of names, onto the disk."""
+    if os.name == "nt" and path.is_dir():  # Windows cannot open a folder, and journals its names itself
+        return
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def publish(staged: Path, destination: Path) -> None:
+    """Move a finished file or flat folder into place: after any crash it is there whole or not at all."""
+    for path in (*staged.glob("*"), staged):
+        sync(path)
+    staged.replace(destination)
+    sync(destination.parent)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn the many ways in which a damaged file fails into one error that names it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+        raise InputError(f"{path} is damaged or missing: {error}") from error
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """A data set's `dataset.json`, refusing other folders and formats newer than this release."""
+    path = folder / MANIFEST
+    if not path.is_file():
+        problem = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
+        raise InputError(f"{folder} is not a SonicTap data set: {problem}")
+    with reading(path):
+        manifest = json.loads(path.read_text(encoding="utf-8"))
+        if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+            raise InputError(f"{folder} is not a SonicTap data set: its {MANIFEST} is another program's")
+        if manifest["version"] > VERSION:
+            raise InputError(
+                f"{folder} has format version {manifest['version']} and this release reads up to {VERSION}; "
+                "upgrade sonictap"
+            )
+        return {"version": manifest["version"], "settings": dict(manifest["settings"])}
