@@ -42,10 +42,12 @@ def _digest(info: EpisodeInfo, steps: pa.Table, arrays: pa.Table, samples: dict[
     return hashlib.sha256(to_json(content).encode()).hexdigest()
 
 
-def _describe(value: Signal | np.ndarray) -> str:
+def _traits(value: Signal | np.ndarray) -> dict[str, str]:
+    """What must stay the same from step to step. An empty list has no type."""
     if isinstance(value, Signal):
-        return "a signal"
-    return f"{'text' if value.dtype.kind == 'U' else 'numbers'} with {value.ndim} axes"
+        return {"form": "is a signal"}
+    form = {"form": f"has {value.ndim} axes"}
+    return form | {"type": "is text" if value.dtype.kind == "U" else "is numeric"} if value.size else form
 
 
 class EpisodeFiles:
@@ -60,7 +62,7 @@ class EpisodeFiles:
         self.info = info
         self.arrays: dict[str, Any] = {name: as_cell(name, value) for name, value in (arrays or {}).items()}
         self._rows: list[dict[str, Any]] = []
-        self._kinds: dict[str, str] = {}
+        self._traits: dict[tuple[str, str], str] = {}
         self._samples = SampleWriter(folder)
         folder.mkdir(parents=True)
 
@@ -76,11 +78,11 @@ class EpisodeFiles:
         }
         if not cells:
             raise InputError("a step needs at least one value")
-        kinds = {name: _describe(cell) for name, cell in cells.items()}
-        for name, kind in kinds.items():
-            if self._kinds.get(name, kind) != kind:
-                raise InputError(f"{name!r} is {kind} in step {len(self)} but was {self._kinds[name]} before")
-        self._kinds |= kinds
+        traits = {(name, aspect): trait for name in cells for aspect, trait in _traits(cells[name]).items()}
+        for key, trait in traits.items():
+            if (earlier := self._traits.get(key, trait)) != trait:
+                raise InputError(f"{key[0]!r} {trait} in step {len(self)}, but in earlier steps it {earlier}")
+        self._traits |= traits
         for name in sorted(cells):
             if isinstance(signal := cells[name], Signal):
                 cells[name] = self._samples.add(signal)  # pyright: ignore[reportArgumentType]
