@@ -21,9 +21,9 @@ arm:  # Franka Emika Panda, from the Franka Control Interface documentation
   link_radius: 0.085  # estimate: holds every link when swept along the arm's skeleton
   # Each side is reached with postures near these, which settles the elbow.
   postures:
-    top: [0, 0, 0, -1.5, 0, 1.5, 0]
-    left: [0, 0, 0, -1.5, 0, 1.5, 0]
-    back: [0, 0, 0, -1.5, 0, 1.5, 0]
+    top: [-0.43, 0.12, 0.0, -1.76, 0.0, 1.88, -0.43]
+    left: [0.03, 0.27, 0.12, -2.09, -1.49, 1.45, 0.79]
+    back: [0.7, -0.99, -1.37, -2.56, 2.29, 2.76, 1.36]
 
 hand:
   joint: [0.07845, 0.03429, 0.13691]  # finger 1's joint; the others mirror it in x and y

@@ -1,0 +1,330 @@
+"""Carries out primitives on any backend: refuses what is unsafe, plans, moves, and reads the result."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import primitives as p
+from .backend import Backend, Placed
+from .clearance import closing_limits
+from .guards import ContactGuard, ProbeGuard
+from .kinematics import fingertips, hand_pose
+from .motions import ArmMove, FingerMove, Motion, Wait
+from .planner import Planner, Refused, Station
+from .readings import Reading
+from .shakes import plan_shake, tips_over
+from .streams import FINGERS, Status
+
+PROBE_FINGER = 2
+_PROBE_ROLLS = {"right": -np.pi / 2, "back": 0.0, "left": np.pi / 2}
+_PROBE_OVERRUN = 0.02  # m past the place aimed at
+_OPEN = np.zeros(FINGERS)
+_OPEN_ENOUGH = 0.05
+_STEP_IN = 0.025  # m; closed fingers have swept this much of the space before the palm
+_SETTLING = 0.3  # s for contents, a grip or a struck object to come to rest
+
+
+class _Collision(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Grip:
+    """An object in the hand, with the station that it was taken at."""
+
+    station: Station
+    targets: np.ndarray  # (4,) rad commanded
+    pressing: np.ndarray  # (4,) bool
+    lifted: bool = False
+
+
+def closer_clearance(clearance: float, contact_radii: np.ndarray) -> float:
+    """How near the palm may come next, after a tap at `clearance` that touched at these distances from the aim.
+
+    The corner of a box lies 1.42 times as far out as the middle of its face.
+    """
+    nearest = 1.42 * float(contact_radii.max(initial=0)) + 0.005
+    return min(clearance, max(nearest, clearance - _STEP_IN, p.LEAST_CLEARANCE))
+
+
+class Controller:
+    """The one place where primitives become motions. `placed` and `grip` are its only state."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend, self.robot = backend, backend.robot
+        self.planner = Planner(backend.robot)
+        self.placed = Placed(None)
+        self.grip: Grip | None = None
+        self.reading = Reading()  # of the latest primitive, kept even when a fault cuts it short
+
+    def perform(self, primitive: p.Primitive) -> Reading:
+        self.reading = Reading()
+        try:
+            getattr(self, f"_{primitive.name}")(primitive)
+        except Refused as refusal:
+            self.reading.refusal = str(refusal)
+        except _Collision:
+            self.reading.collision = True
+        return self.reading
+
+    def park(self) -> Reading:
+        """Put down what is held, open the fingers and wait above the base, so that the object can be changed."""
+        if self.grip and self.perform(p.Release()).collision:
+            return self.reading
+        self.reading = Reading()
+        try:
+            self._go(self._travel(self.planner.hubs["top"]))
+        except Refused as refusal:
+            self.reading.refusal = str(refusal)
+        except _Collision:
+            self.reading.collision = True
+        return self.reading
+
+    def pose(self, status: Status) -> np.ndarray:
+        """(4, 4) pose of the hand. One that a person moves is its own frame of reference."""
+        return hand_pose(self.planner.table, status.joints) if self.backend.has_arm else np.eye(4)
+
+    def _tap(self, tap: p.Tap) -> None:
+        self._go(self._travel(self._station(tap.side, tap)))
+        with self._recorded():
+            self._close()
+            self._open()
+
+    def _probe(self, probe: p.Probe) -> None:
+        self._need_arm(probe)
+        self._check_place(probe)
+        hand, stage, roll = self.robot.hand, self.robot.stage, _PROBE_ROLLS[probe.side]
+        if probe.z < hand.tip_radius + 0.004:
+            raise Refused("the finger would hit the base")
+        heading = np.array([np.cos(roll), -np.sin(roll)])
+        aim = np.array([probe.x, probe.y])
+        height = probe.z + hand.joint[2] + hand.finger_length - hand.palm[2]
+        first = -(stage.largest_object_radius + stage.margin) - aim @ heading
+        start, end = (
+            Station("top", *(aim + (along + hand.joint[0]) * heading).tolist(), height, roll)
+            for along in (first, _PROBE_OVERRUN)
+        )
+        travel = self._travel(start)
+        sweep = self.planner.line(travel[-1], start, end, self.robot.motion.probe_speed)
+        self._go(travel)
+        extended = np.where(np.arange(FINGERS) == PROBE_FINGER, np.pi / 2 + hand.finger_offset, 0.0)
+        self._run(FingerMove(extended, self.robot.motion.tap_speed, self._contact_guard(extended)))
+        self._run(Wait(_SETTLING))
+        with self._recorded():
+            guard = ProbeGuard(self.robot.servos, self.backend.status(), PROBE_FINGER)
+            self._run(ArmMove(sweep, guard))
+            self._run(Wait(_SETTLING))
+            if guard.touch_time is not None:
+                self.reading.touch_times[PROBE_FINGER] = guard.touch_time
+            self._read_fingertips()
+        self._open()
+
+    def _slide(self, slide: p.Slide) -> None:
+        self._need_arm(slide)
+        if not 0.005 <= slide.distance <= p.LONGEST_SLIDE:
+            raise Refused(f"a slide is 0.005 to {p.LONGEST_SLIDE} m long")
+        motion, start = self.robot.motion, self._station(slide.side, slide)
+        along = "y" if slide.side == "top" else "z"
+        end = start._replace(**{along: getattr(start, along) + slide.distance})
+        travel = self._travel(start)
+        stroke = self.planner.line(travel[-1], start, end, motion.slide_speed)
+        self._go(travel)
+        limits = np.minimum(*(self._limits(self.planner.pose_at(station)) for station in (start, end)))
+        angles = self._close(limits)
+        if self.reading.contact.any():
+            self._run(FingerMove(np.where(self.reading.contact, angles + motion.slide_press, 0), motion.tap_speed))
+            with self._recorded(sustained=True):
+                self._run(ArmMove(stroke))
+        self._open()
+
+    def _grasp(self, grasp: p.Grasp) -> None:
+        motion, planner = self.robot.motion, self.planner
+        lift = grasp.lift and self.backend.has_arm
+        if grasp.lift and self.placed.mounted:
+            raise Refused("a mounted object cannot be lifted; reset with mounted=False, or grasp with lift=False")
+        clearance, station = grasp.clearance, self._station("left", grasp)
+        travel = self._travel(station)
+        if lift:
+            self._lift_path(travel[-1], station)
+        self._go(travel)
+        aim = planner.origin[:2] + (grasp.x, grasp.y)
+        with self._recorded():
+            angles = self._close()
+            while self.backend.has_arm:
+                radii = np.linalg.norm(self.reading.points[self.reading.contact, :2] - aim, axis=1)
+                step = clearance - closer_clearance(clearance, radii)
+                if step < 0.008:
+                    break
+                try:
+                    nearer = planner.line(
+                        self.backend.status().joints, station, station.backed_off(-step), motion.approach_speed
+                    )
+                    if lift:
+                        self._lift_path(nearer[-1], station.backed_off(-step))
+                except Refused:
+                    break
+                self._open()
+                self._run(ArmMove(nearer))
+                clearance, station = clearance - step, station.backed_off(-step)
+                angles = self._close()
+            pressing = self.reading.contact
+            if not (pressing[:2].any() and pressing[2:].any()):
+                self._open()
+                return
+            targets = np.where(pressing, np.minimum(angles + motion.squeeze, self.robot.hand.finger_travel), 0)
+            self._run(FingerMove(targets, motion.tap_speed))
+            self._run(Wait(_SETTLING))
+            self.grip = Grip(station, targets, pressing, lifted=grasp.lift and not lift)
+            if lift and self._still_holding():
+                self.grip = Grip(station, targets, pressing, lifted=True)
+                self._run(ArmMove(self._lift_path(self.backend.status().joints, station)))
+                self._run(Wait(_SETTLING))
+            self._still_holding()
+
+    def _shake(self, shake: p.Shake) -> None:
+        self._need_arm(shake)
+        if not (self.grip and self.grip.lifted):
+            raise Refused("nothing is lifted; grasp the object first")
+        if tips_over(shake.motion) and not self.placed.sealed:
+            raise Refused(f"{shake.motion!r} would spill an open object; reset with sealed=True if it has a lid")
+        paths = plan_shake(self.planner, *self._here(), shake.motion)
+        if len(paths.before) > 1:
+            self._run(ArmMove(paths.before))
+            self._run(Wait(_SETTLING))
+        with self._recorded(sustained=True):
+            self._run(ArmMove(paths.shake))
+            self._run(Wait(_SETTLING if shake.motion == "upward" else 0.02))
+        if len(paths.after) > 1:
+            self._run(ArmMove(paths.after))
+        self._read_grip()
+
+    def _release(self, release: p.Release) -> None:
+        if not self.grip:
+            raise Refused("nothing is held")
+        lowering = None
+        if self.grip.lifted and self.backend.has_arm:
+            if not release.put_down:
+                raise Refused("the object would fall; release it with put_down=True")
+            joints, here = self._here()
+            above = self.grip.station._replace(z=here.z)
+            upright = self.planner.line(joints, here, above, self.robot.motion.approach_speed)
+            lowering = upright, self.planner.line(upright[-1], above, self.grip.station, self.robot.motion.approach_speed)
+        with self._recorded():
+            for rows in lowering or ():
+                if len(rows) > 1:
+                    self._run(ArmMove(rows))
+            self.grip = None
+            self._open()
+
+    def _listen(self, listen: p.Listen) -> None:
+        if not 0 < listen.seconds <= p.LONGEST_LISTEN:
+            raise Refused(f"listening lasts up to {p.LONGEST_LISTEN:g} s")
+        with self._recorded(sustained=True):
+            self._run(Wait(listen.seconds, listen.cue))
+        self._read_grip()
+
+    def _done(self, done: p.Done) -> None:
+        pass
+
+    def _station(self, side: str, place: p.Tap | p.Slide | p.Grasp) -> Station:
+        self._check_place(place)
+        if not p.LEAST_CLEARANCE <= place.clearance <= p.MOST_CLEARANCE:
+            raise Refused(f"clearance must be {p.LEAST_CLEARANCE} to {p.MOST_CLEARANCE} m")
+        return Station(side, place.x, place.y, place.z).backed_off(place.clearance)
+
+    def _check_place(self, place: p.Tap | p.Slide | p.Grasp | p.Probe) -> None:
+        stage = self.robot.stage
+        if self.grip:
+            raise Refused("the hand is full; release the object first")
+        if max(abs(place.x), abs(place.y)) > stage.reach or not 0 <= place.z <= stage.largest_object_height:
+            raise Refused(
+                f"outside the workspace: x and y within {stage.reach} m of the base's axis, "
+                f"z from 0 to {stage.largest_object_height} m above it"
+            )
+
+    def _need_arm(self, primitive: p.Primitive) -> None:
+        if not self.backend.has_arm:
+            raise Refused(f"a {primitive.name} needs an arm")
+
+    def _here(self) -> tuple[np.ndarray, Station]:
+        joints = self.backend.status().joints
+        station = self.planner.station_of(joints)
+        if station is None:
+            raise Refused("the arm has been moved from where it held the object")
+        return joints, station
+
+    def _travel(self, goal: Station) -> np.ndarray:
+        joints = self.backend.status().joints
+        if not self.backend.has_arm:
+            return joints[None]
+        return self.planner.travel(joints, self.planner.station_of(joints), goal)
+
+    def _lift_path(self, joints: np.ndarray, station: Station) -> np.ndarray:
+        motion = self.robot.motion
+        return self.planner.line(joints, station, station._replace(z=motion.carry_height), motion.approach_speed)
+
+    def _go(self, travel: np.ndarray) -> None:
+        if self.backend.status().finger_angles.max() > _OPEN_ENOUGH:
+            self._open()
+        if len(travel) > 1:
+            self._run(ArmMove(travel))
+
+    def _limits(self, pose: np.ndarray) -> np.ndarray:
+        travel = self.robot.hand.finger_travel
+        if not self.backend.has_arm:
+            return np.full(FINGERS, travel)
+        return closing_limits(self.planner.fingers, pose, self.planner.base, travel)
+
+    def _contact_guard(self, targets: np.ndarray) -> ContactGuard:
+        return ContactGuard(self.robot.servos, self.backend.status(), targets, self.robot.motion.tap_speed)
+
+    def _close(self, limits: np.ndarray | None = None) -> np.ndarray:
+        """Close to contact and rest there; the angles (4,) are read once the fingers have unbent."""
+        targets = self._limits(self.pose(self.backend.status())) if limits is None else limits
+        guard = self._contact_guard(targets)
+        self._run(FingerMove(targets, self.robot.motion.tap_speed, guard))
+        self._run(Wait(self.robot.motion.dwell))
+        self.reading.touch_times = guard.touch_times.copy()
+        return self._read_fingertips()
+
+    def _open(self) -> None:
+        self._run(FingerMove(_OPEN, self.robot.motion.open_speed))
+
+    def _read_fingertips(self) -> np.ndarray:
+        status, reading = self.backend.status(), self.reading
+        points, directions = fingertips(self.planner.fingers, self.pose(status), status.finger_angles)
+        contact = reading.contact[:, None]
+        reading.points, reading.directions = np.where(contact, points, 0.0), np.where(contact, directions, 0.0)
+        reading.reached_angles = status.finger_angles
+        return status.finger_angles
+
+    def _blocked(self, grip: Grip) -> np.ndarray:
+        """(4,) which of the pressing fingers are still kept from their targets."""
+        return grip.pressing & (grip.targets - self.backend.status().finger_angles > 0.4 * self.robot.motion.squeeze)
+
+    def _still_holding(self) -> bool:
+        if self.grip:
+            blocked = self._blocked(self.grip)
+            if not (blocked[:2].any() and blocked[2:].any()):
+                self.grip = None
+        return self.grip is not None
+
+    def _read_grip(self) -> None:
+        if self.grip and self._still_holding():
+            self.reading.touch_times = np.where(self._blocked(self.grip), self.backend.status().time, np.nan)
+            self._read_fingertips()
+
+    def _run(self, motion: Motion) -> None:
+        if not self.backend.run(motion):
+            raise _Collision
+
+    @contextmanager
+    def _recorded(self, *, sustained: bool = False) -> Iterator[None]:
+        self.reading.sustained = sustained
+        self.backend.start_recording()
+        try:
+            yield
+        finally:
+            self.reading.recording = self.backend.stop_recording()
