@@ -11,7 +11,7 @@ from .rays import upright_crossings
 
 MOST_POINTS = 2_000_000
 _STANDOFF = 2e-6  # m: how far off its face a point is tested
-_MOST_ROUNDS = 12
+_LEAST_EXPOSED = 0.01  # of the area
 
 
 class LabelledCloud(NamedTuple):
@@ -73,9 +73,9 @@ def labelled_cloud(model: ObjectModel, count: int = 5000, seed: int = 0) -> Labe
     normals, areas = face_normals(model)
     running_area = np.cumsum(areas)
     points, faces, drawn = np.empty((0, 3)), np.empty(0, int), 0
-    for _ in range(_MOST_ROUNDS):
+    while drawn < 10_000 or len(points) > _LEAST_EXPOSED * drawn:
         # Size each round by the share of points that has proved to be exposed so far.
-        size = min(int(1.1 * (count - len(points)) * (drawn + 1) / (len(points) + 1)) + 64, MOST_POINTS)
+        size = min(int(1.1 * (count - len(points)) * (drawn + 1) / (len(points) + 1)) + 64, 100_000)
         picks, along, across = rng.random((3, size))
         picked = np.searchsorted(running_area, picks * running_area[-1])
         first, second, third = (model.surface.vertices[corner] for corner in model.surface.faces[picked].T)

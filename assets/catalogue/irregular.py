@@ -19,8 +19,8 @@ def _spray_bottle(draw: Draw) -> list[Piece]:
     nose = draw(44, 54)
     barrel = [
         (-27, top + 8),
-        (-15, top + 13),
-        (5, top + 15),
+        (-15, top + 11),
+        (5, top + 13.5),
         (nose - 16, top + 20),
         (nose - 13, top + 20),
         (nose, top + 20),
@@ -188,7 +188,7 @@ IRREGULAR = (
         "teapot", _teapot, {"porcelain": 4, "earthenware": 2, "borosilicate": 2, "stainless-steel beech": 1}
     ),
     Style("toy animal", _bear, {"fleece": 7, "pine": 1, "eva-foam": 1}),
-    Style("duck", _duck, {"natural-rubber": 4, "beech": 1, "porcelain": 1}),
+    Style("duck", _duck, {"beech": 2, "natural-rubber": 2, "eva-foam": 2}),
     Style("rock", _rock, {"stone": 7, "polyurethane-foam": 2}),
     Style("boot", _boot, {"natural-rubber": 3, "cotton natural-rubber": 4, "felt": 2}),
     Style("vase", _vase, {"earthenware": 3, "porcelain": 2, "soda-lime": 3, "brass": 1}),

@@ -25,7 +25,7 @@ class Mesh(NamedTuple):
 
 
 def oval(depth: float = 1.0, squareness: float = 2.0, count: int = _SECTION_POINTS) -> np.ndarray:
-    """A section reaching 1 along x and `depth` along y: an ellipse, or a rounded box as `squareness` grows."""
+    """A section reaching 1 along x and `depth` along y: an ellipse, or boxier as `squareness` grows."""
     angles = np.arange(count) * 2 * np.pi / count
     rays = np.column_stack([np.cos(angles), np.sin(angles)])
     return rays / np.linalg.norm(rays, ord=squareness, axis=1, keepdims=True) * (1, depth)

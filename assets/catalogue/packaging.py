@@ -1,4 +1,4 @@
-"""Bottles and cans, in millimetres. A second material in a recipe is the lid."""
+"""Bottles and cans, in millimetres. A second material in a recipe is the lid, and a third a sleeve."""
 
 from .meshes import Shape, bezier, oval
 from .pieces import Piece, lid, vessel
@@ -27,7 +27,7 @@ def _ribs(radius: float, low: float, high: float, count: int, depth: float) -> P
 
 
 def _lidded(draw: Draw, shape: Shape, thickness: float, skirt: float, rise: float = 0.0) -> list[Piece]:
-    body, *tops = draw.materials
+    body, *tops = draw.materials[:2]
     lids = [lid(top, shape, _LID_THICKNESS[top.label], skirt, rise) for top in tops]
     return [vessel(body, shape, thickness), *lids]
 
@@ -99,14 +99,10 @@ def _flask(draw: Draw) -> list[Piece]:
         (neck, height - 10),
     ]
     thickness = draw(0.5, 0.8) if draw.materials[0].label == "metal" else draw(1.1, 1.4)
-    return _lidded(draw, Shape(profile), thickness, 9, 10)
-
-
-def _sleeved_flask(draw: Draw) -> list[Piece]:
-    sleeve = draw.materials.pop()
-    body, *rest = _flask(draw)
-    height = body.surface.vertices[:, 2].max()
-    return [body.sleeved(sleeve, draw(1.5, 3), draw.choice(-1, 0.2 * height), 0.6 * height), *rest]
+    body, cap = _lidded(draw, Shape(profile), thickness, 9, 10)
+    if len(draw.materials) > 2:
+        body = body.sleeved(draw.materials[2], draw(1.5, 3), draw.choice(-1, 0.2 * height), 0.6 * height)
+    return [body, cap]
 
 
 def _jar(draw: Draw) -> list[Piece]:
@@ -176,17 +172,11 @@ def _canister(draw: Draw) -> list[Piece]:
 
 def _aerosol(draw: Draw) -> list[Piece]:
     radius, height, cap = draw.radius(45, 66), draw.height(105, 200), draw(30, 42)
-    side = [
-        (0, 7),
-        (0.5 * radius, 5),
-        (radius - 2, 0),
-        (radius, 0),
-        (radius, height - 6),
-        (radius - 2, height),
-    ]
+    side = [(0, 7), (0.5 * radius, 5), (radius - 2, 0), (radius, 0), (radius, height - 9)]
+    side += [(radius - 2, height - 6), (radius - 2, height)]
     dome = [(0.7 * radius, height + 9), (12, height + 14), (0, height + 14)]
     body, top = draw.materials
-    return [vessel(body, Shape(side + dome), draw(0.25, 0.4)), lid(top, Shape(side), 1.0, 2, cap)]
+    return [vessel(body, Shape(side + dome), draw(0.25, 0.4)), lid(top, Shape(side), 1.0, 6, cap)]
 
 
 BOTTLES = (
@@ -202,12 +192,8 @@ BOTTLES = (
             "stainless-steel stainless-steel": 2,
             "aluminium polypropylene": 2,
             "polycarbonate polypropylene": 2,
-        },
-    ),
-    Style(
-        "sleeved flask",
-        _sleeved_flask,
-        {"stainless-steel polypropylene silicone": 2, "aluminium polypropylene felt": 2},
+        }
+        | {"stainless-steel polypropylene silicone": 2, "aluminium polypropylene felt": 2},
     ),
     Style("jar", _jar, {"soda-lime steel": 4, "soda-lime": 2, "pet polypropylene": 4, "stoneware": 2}),
     Style("carton", _carton, {"paperboard polyethylene": 6}),

@@ -54,7 +54,7 @@ def solid(name: str, material: Material, rings: np.ndarray) -> Piece:
 def wall(
     name: str, material: Material, shape: Shape, thickness: float, outside: Shape | None = None
 ) -> Piece:
-    """A hollow piece, `thickness` deep under `shape`. `outside` adds a heavy base or a lip to a thick wall."""
+    """A hollow piece, `thickness` deep under `shape`. `outside` adds a heavy base or a stem, if thick."""
     thickness = round(thickness, 2)
     outer, inner = (outside or shape).rings(), shape.rings(thickness)[::-1]
     skin = loft(outer)
@@ -89,7 +89,7 @@ def vessel(material: Material, shape: Shape, thickness: float, outside: Shape | 
 
 
 def lid(material: Material, mouth: Shape, thickness: float, skirt: float, rise: float = 0.0) -> Piece:
-    """A lid that grips the top `skirt` of a vessel, sinking half its thickness in, and stands `rise` above."""
+    """A lid over the top `skirt` of a vessel, sunk in by half its thickness and standing `rise` above."""
     radius, height = np.add(mouth.profile[-1], thickness / 2)
     profile = [(radius, height - skirt), (radius, height)]
     if rise:

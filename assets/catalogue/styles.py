@@ -51,7 +51,7 @@ class Draw:
 
 @dataclass(frozen=True, eq=False)
 class Style:
-    """`recipes` counts the objects of each list of material kinds, such as "pet polypropylene": body first."""
+    """`recipes` counts the objects of each list of kinds, body first, such as "pet polypropylene"."""
 
     name: str
     make: Callable[[Draw], list[Piece]]

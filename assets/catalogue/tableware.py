@@ -172,15 +172,15 @@ def _fine_wall(draw: Draw) -> float:
 
 
 def _wine_glass(draw: Draw) -> list[Piece]:
-    radius, height = draw.radius(66, 108), draw.height(160, 245)
+    radius, height = draw.radius(72, 110), draw.height(160, 245)
     bowl = _bowl(radius, height * draw(0.42, 0.5), height, draw(0.32, 0.45), draw(0.68, 0.86))
     return _stemware(draw, bowl, min(radius * draw(0.85, 0.98), 44), draw(3.2, 4.2), _fine_wall(draw))
 
 
 def _flute(draw: Draw) -> list[Piece]:
-    radius, height = draw.radius(48, 64), draw.height(180, 250)
+    radius, height = draw.radius(46, 60), draw.height(180, 250)
     bowl = _bowl(radius, height * draw(0.36, 0.45), height, draw(0.5, 0.7), draw(0.82, 0.98))
-    return _stemware(draw, bowl, draw(30, 35), draw(3.2, 4), _fine_wall(draw))
+    return _stemware(draw, bowl, 1.25 * radius, draw(3.2, 4), _fine_wall(draw))
 
 
 def _goblet(draw: Draw) -> list[Piece]:
@@ -191,7 +191,7 @@ def _goblet(draw: Draw) -> list[Piece]:
 
 def _snifter(draw: Draw) -> list[Piece]:
     radius = draw.radius(76, 108)
-    height = radius * draw.height(2.5, 3.1)
+    height = radius * draw.height(2.4, 3.2)
     bowl = _bowl(radius, height * draw(0.24, 0.3), height, draw(0.36, 0.42), draw(0.58, 0.68))
     return _stemware(draw, bowl, 0.75 * radius, draw(4, 5), draw(1.6, 2.2))
 
@@ -219,7 +219,7 @@ CUPS = (
 
 MUGS = (
     Style("teacup", _teacup, {"porcelain": 9, "borosilicate": 2}),
-    Style("latte mug", _latte_mug, {"porcelain": 6, "soda-lime": 4, "abs": 2}),
+    Style("latte mug", _latte_mug, {"porcelain": 5, "soda-lime": 3, "abs": 2, "stoneware felt": 2}),
     Style("barrel mug", _barrel_mug, {"stoneware": 5, "earthenware": 3, "copper": 2, "beech": 2}),
     Style(
         "straight mug",
