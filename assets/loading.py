@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import InputError, unknown_name
 from .library import ObjectSpec, file_stamp, parse_spec, read_library
-from .meshes.substance import mass, restyle
+from .meshes.substance import mass, with_mass_note
 from .objects import ObjectModel
 
 __all__ = ["ObjectSource", "ObjectSpec", "fit_problem", "list_objects", "load_object", "mass"]
@@ -24,6 +24,7 @@ HAND_HEIGHTS = (0.03, 0.30)  # m
 HAND_WIDTH = 0.14  # m
 
 _YAML_SOURCE = re.compile(r"(.+\.ya?ml)(?::(.+))?", re.IGNORECASE)
+_LABELS = {"name", "category", "sealed"}
 # An option replaces those that say the same thing another way.
 _RIVALS = {
     "units": {"size"},
@@ -149,6 +150,12 @@ def _build(description: str, _stamp: object) -> ObjectModel:
         from .containers import CONTAINERS
 
         name = str(spec.object).lower()
-        model = restyle(CONTAINERS[name]() if name in CONTAINERS else catalogue.build(name), spec)
-    labels = spec.model_dump(include={"name", "category", "sealed"}, exclude_none=True)
+        model = CONTAINERS[name]() if name in CONTAINERS else catalogue.build(name)
+        if spec.model_dump(exclude_defaults=True).keys() <= {"object", *_LABELS}:
+            model = with_mass_note(model)
+        else:
+            from .meshes.restyling import restyle
+
+            model = restyle(model, spec)
+    labels = spec.model_dump(include=_LABELS, exclude_none=True)
     return replace(model, **labels)

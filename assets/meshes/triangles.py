@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
+import manifold3d
 import numpy as np
 
 
@@ -72,11 +72,6 @@ class Mesh:
         order, firsts, counts = self._edge_groups
         return self.half_edges[order[firsts[counts == 1]]]
 
-    @property
-    def is_closed(self) -> bool:
-        """Whether every edge joins exactly two faces."""
-        return 2 * len(self.twins) == len(self.half_edges)
-
     def select(self, chosen: np.ndarray | slice) -> "Mesh":
         """The chosen faces, without the vertices that they do not use."""
         faces = self.faces[chosen]
@@ -90,15 +85,14 @@ class Mesh:
     def flipped(self) -> "Mesh":
         return Mesh(self.vertices, self.faces[:, ::-1])
 
-    def to_manifold(self) -> Any:
-        """As a `manifold3d.Manifold`, which is empty unless the mesh is closed."""
-        import manifold3d
-
+    def to_manifold(self, *, numbered: bool = False) -> manifold3d.Manifold:
+        """Empty unless the mesh is closed. If `numbered`, a ray's hit gives the index of its face."""
         arrays = np.array(self.vertices, np.float64, order="C"), np.array(self.faces, np.uint64, order="C")
-        return manifold3d.Manifold(manifold3d.Mesh64(*arrays))
+        numbers = np.arange(len(self.faces), dtype=np.uint64) if numbered else None
+        return manifold3d.Manifold(manifold3d.Mesh64(*arrays, face_id=numbers))
 
     @staticmethod
-    def from_manifold(solid: Any) -> "Mesh":
+    def from_manifold(solid: manifold3d.Manifold) -> "Mesh":
         mesh = solid.to_mesh64()
         return Mesh(np.array(mesh.vert_properties[:, :3]), np.array(mesh.tri_verts, np.int64))
 
