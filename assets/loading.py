@@ -2,15 +2,16 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError, unknown_name
+from . import catalogue
 from .library import ObjectSpec, file_stamp, parse_spec, read_library
 from .meshes.substance import mass, with_mass_note
 from .objects import ObjectModel
@@ -119,7 +120,7 @@ def _look_up(name: str) -> ObjectSpec | None:
         return library[entry]
     if Path(name).suffix.lower() in MESH_SUFFIXES:
         return ObjectSpec(mesh=Path(name))
-    if name.lower() in _built_in_names():
+    if _builder(name.lower()):
         return None
     listed = {}
     for path in reversed(os.environ.get("SONICTAP_OBJECTS", "").split(os.pathsep)):
@@ -128,14 +129,17 @@ def _look_up(name: str) -> ObjectSpec | None:
         return listed[name]
     if Path(name).suffix or len(Path(name).parts) > 1:
         return ObjectSpec(mesh=Path(name))
-    raise unknown_name("object", name, [*_built_in_names(), *listed])
+    raise unknown_name("object", name, [*catalogue.names(), *_containers(), *listed])
 
 
-def _built_in_names() -> list[str]:
-    from . import catalogue
+def _containers() -> Mapping[str, Callable[[], ObjectModel]]:
     from .containers import CONTAINERS
 
-    return [*catalogue.names(), *CONTAINERS]
+    return CONTAINERS
+
+
+def _builder(name: str) -> Callable[[], ObjectModel] | None:
+    return partial(catalogue.build, name) if name in catalogue.names() else _containers().get(name)
 
 
 @lru_cache(maxsize=16)
@@ -146,11 +150,9 @@ def _build(description: str, _stamp: object) -> ObjectModel:
 
         model = build_from_mesh(spec.mesh, spec)
     else:
-        from . import catalogue
-        from .containers import CONTAINERS
-
-        name = str(spec.object).lower()
-        model = CONTAINERS[name]() if name in CONTAINERS else catalogue.build(name)
+        build = _builder(str(spec.object).lower())
+        assert build is not None
+        model = build()
         if spec.model_dump(exclude_defaults=True).keys() <= {"object", *_LABELS}:
             model = with_mass_note(model)
         else:

@@ -41,8 +41,9 @@ def middle_sheet(solid: Mesh) -> Mesh | None:
     if mesh.areas[outer | inner].sum() < _LEAST_WALL_SHARE * mesh.area or not inner.any():
         return None
     kept = _without_rim(mesh, _outer_region(mesh, outer, inner, thickness), paired, thickness)
-    reach = np.where(paired, np.minimum(depths, 1.5 * thickness), 0.0)[kept] / 2
-    return _move_inwards(mesh.select(kept), reach, thickness)
+    # Both sides of a handle or a rib are kept, and must not meet.
+    reach = np.minimum(depths / np.where(kept[partners], 4, 2), 0.75 * thickness)
+    return _move_inwards(mesh.select(kept), np.where(paired, reach, 0.0)[kept], thickness)
 
 
 def _median(values: np.ndarray, weights: np.ndarray) -> float:

@@ -31,6 +31,7 @@ _USUALLY_HOLLOW = ("metal", "glass", "ceramic", "paper", "plastic")
 # Below this share of its mass as a solid, a body is hollow; above it, it is of a lighter grade.
 _HOLLOW_BELOW = {"wood": 0.4, "foam": 0.0, "fabric": 0.0}
 _MOST_TRIMMINGS_THINNED = 3
+_LARGEST_DECAL = 0.02  # share of a solid's area: a smaller sheet on it is a label
 _DENSEST = 23_000  # kg/m3
 
 
@@ -59,6 +60,8 @@ class Body:
         solid = self.spec.solid
         sheets = [p for p in self.pieces if (p.solid is None if solid else p.is_sheet)]
         solids = [p.solid for p in self.pieces if p.solid and p not in sheets]
+        if sum(p.surface.area for p in sheets) < _LARGEST_DECAL * self.pieces[0].surface.area:
+            sheets = []
         return Form(fuse(solids) if solids else None, join(p.surface for p in sheets) if sheets else None)
 
     @cached_property
