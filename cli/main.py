@@ -7,7 +7,19 @@ import click
 
 from ..errors import SonicTapError
 
-COMMANDS = ("explore", "objects", "modes", "collect", "inspect", "import", "emulate", "doctor")
+COMMANDS = (
+    "explore",
+    "objects",
+    "modes",
+    "collect",
+    "inspect",
+    "import",
+    "train",
+    "evaluate",
+    "predict",
+    "emulate",
+    "doctor",
+)
 
 
 class _LazyCommands(click.Group):
@@ -20,7 +32,9 @@ class _LazyCommands(click.Group):
         return importlib.import_module(f".{cmd_name}_command", __package__).command
 
 
-@click.group(cls=_LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.group(
+    cls=_LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+)
 @click.version_option(package_name="sonictap")
 def sonictap() -> None:
     """A robot hand that taps, grasps and shakes objects and hears them, simulated or real."""

@@ -1,0 +1,5 @@
+"""`sonictap evaluate TASK`."""
+
+from .task_commands import TaskGroup
+
+command = TaskGroup("evaluate", "Score a model on fresh twin data or your own.")

@@ -1,0 +1,1 @@
+"""Features, models, training and evaluation. Import the sub-package that you need: this one loads nothing."""

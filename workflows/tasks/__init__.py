@@ -1,0 +1,42 @@
+"""One module for each task, with plain `train`, `evaluate` and `predict` functions that return JSON values.
+
+The command line is made from their signatures: a positional parameter is an argument, a keyword-only one is
+an option, and its help is the text in `Annotated`. Modules whose names start with an underscore are no tasks.
+"""
+
+import ast
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import platformdirs
+
+Files = Sequence[Path]
+Data = Annotated[
+    Sequence[Path], "A data set, from `sonictap collect` or `import`; repeatable. Default: the twin."
+]
+Out = Annotated[Path, "The model file to write."]
+Model = Annotated[Path | None, "A file from `sonictap train`. Default: the shipped model."]
+Seed = Annotated[int, "Seed of everything random."]
+Objects = Annotated[int, "How many twin objects to use, when no data is given."]
+Baseline = Annotated[bool, "Also train and score the paper's model."]
+Classes = Annotated[Sequence[str], "Choose only among these classes, as in A,B."]
+Report = Annotated[Path | None, "Write a page with pictures to this HTML file."]
+
+
+def task_summaries() -> dict[str, str]:
+    """Each task's name and the first line of its docstring, found without importing it."""
+    return {
+        path.stem: (ast.get_docstring(ast.parse(path.read_bytes())) or "").partition("\n")[0]
+        for path in sorted(Path(__file__).parent.glob("[a-z]*.py"))
+    }
+
+
+def task_cache(name: str) -> Path:
+    """A folder for what can be made again: twin data, baselines and checkpoints."""
+    folder = (
+        Path(os.environ.get("SONICTAP_CACHE") or platformdirs.user_cache_dir("sonictap")) / "tasks" / name
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
