@@ -103,7 +103,7 @@ def radius_at(shape: Shape, heights: float | np.ndarray) -> np.ndarray:
     """The radius of an open vessel's side at these heights."""
     profile = np.asarray(shape.profile)
     side = profile[np.flatnonzero(profile[:, 1] == profile[:, 1].min())[-1] :]
-    return np.interp(heights, side[:, 1], side[:, 0])
+    return np.asarray(np.interp(heights, side[:, 1], side[:, 0]))
 
 
 def attachment(
