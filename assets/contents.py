@@ -38,7 +38,8 @@ class Fluid:
     viscosity: float  # m2/s, kinematic
 
 
-# The contents of Jin, Liu, Wang and Sun's open-set study, each with its mass in kg and its bottle's volume in ml.
+# The 20 contents of "Open-Environment Robotic Acoustic Perception for Object Recognition" (the open-set study),
+# each with its mass in kg and its bottle's volume in ml.
 _STUDY = {
     "barley-rice": (Particle(3.8e-3, 1350, 1.0e9, 0.45, 0.45), 0.050, 200),
     "black-bean": (Particle(7.4e-3, 1200, 0.45e9, 0.55, 0.33), 0.050, 200),

@@ -1,0 +1,146 @@
+"""What all contents share: the motion that they feel, and forces that outlast a segment."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from ...assets.contents import Contents
+from ...errors import InputError
+from ...rig.streams import SAMPLE_RATE
+from ..drive import Drive
+from .loading import Loading, ShapesAlong
+from .vectors import Vector, cross, kernel, norm, plus, put, row, times
+from .vessel import Vessel
+
+TICK = 63  # samples
+TICK_SECONDS = TICK / SAMPLE_RATE
+GRAVITY = 9.81
+
+# The rows of one tick's motion, each a vector in the object's frame: gravity less the acceleration of the
+# cavity's middle, angular velocity, and angular acceleration.
+PULL, SPIN, SPIN_UP = range(3)
+
+
+class ContentsModel(ABC):
+    """Contents in a moving object. The same poses give the same forces however they are cut into segments."""
+
+    overhang = 1024  # samples by which an event may outlast its tick
+
+    def __init__(
+        self, contents: Contents, vessel: Vessel, rng: np.random.Generator, on_wall: int, on_each_end: int
+    ) -> None:
+        self.contents = contents
+        self._vessel, self._rng = vessel, rng
+        self._points, self._directions = vessel.patches(on_wall, on_each_end)
+        self._carried: np.ndarray | None = None
+        self._velocities = np.zeros((2, 3))  # linear and angular, in the world, over the last tick
+        self._resting_motion = np.zeros((3, 3))
+        self._resting_motion[PULL, 2] = -GRAVITY
+        self._resting = True
+        self._loading = Loading(vessel)
+
+    @property
+    def mass(self) -> float:
+        """kg."""
+        return self.contents.mass
+
+    def advance(self, rotations: np.ndarray, positions: np.ndarray) -> Drive | None:
+        """The forces over t ticks (63 t samples), or None when there are none.
+
+        `rotations` (t + 1, 3, 3) and `positions` (t + 1, 3) in metres are the object's pose in the world, z up,
+        at the edges of the ticks. A jump in pose between two calls is not felt; a jump in speed is.
+        """
+        rotations, positions = np.array(rotations, float, order="C"), np.array(positions, float, order="C")
+        if positions.shape[1:] != (3,) or rotations.shape != (len(positions), 3, 3) or not len(positions):
+            raise InputError(
+                f"poses have shapes (t + 1, 3, 3) and (t + 1, 3), not {rotations.shape} and {positions.shape}"
+            )
+        if not np.isfinite(rotations.sum() + positions.sum()):
+            raise InputError("the object's poses hold a NaN or an infinity")
+        motion = _felt_motion(rotations, positions, self._vessel.middle, self._velocities)
+        samples = TICK * len(motion)
+        idle = self._resting and _undisturbed(motion, self._resting_motion)
+        if idle and self._carried is None:
+            return None
+        forces = np.zeros((samples + self.overhang, len(self._points)), np.float32)
+        if self._carried is not None:
+            forces[: self.overhang] = self._carried
+        if not idle:
+            self._resting = self._step(motion, forces)
+        self._carried = forces[samples:].copy() if forces[samples:].any() else None
+        return Drive(self._points, self._directions, forces[:samples])
+
+    def pour(self, volume_m3: float, seconds: float) -> None:
+        """Let more liquid arrive at a steady rate over the next `seconds` of ticks."""
+        raise InputError(f"only a liquid can be poured, not {self.contents}; start from water:0ml")
+
+    def load_modes(
+        self, frequencies_hz: np.ndarray, decay_rates: np.ndarray, shapes_along: ShapesAlong
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The empty object's modes once filled, upright: frequencies, decay rates, and factors on their shapes.
+
+        `shapes_along(points, directions)` gives mass-normalised shapes, (k, modes). Rigid modes are loaded too.
+        """
+        density, loss_factor = self._load()
+        added = np.zeros(len(frequencies_hz))
+        if density > 0 and self.contents.volume > 0:
+            added = density * self._loading.added_volumes(self.contents.volume, frequencies_hz, shapes_along)
+        scales = 1 / np.sqrt(1 + added)
+        frequencies = frequencies_hz * scales
+        return frequencies, (decay_rates + np.pi * frequencies * loss_factor * added) * scales**2, scales
+
+    def _load(self) -> tuple[float, float]:
+        """The density in kg/m3 that moves with the wall, and the loss factor of that motion."""
+        return 0.0, 0.0
+
+    @abstractmethod
+    def _step(self, motion: np.ndarray, forces: np.ndarray) -> bool:
+        """Add the forces of `motion` (t, 3, 3), and say whether the contents end at rest."""
+
+
+@kernel
+def disturbs(motion: np.ndarray, resting_motion: np.ndarray) -> bool:
+    """Whether one tick's motion differs enough from that at which the contents came to rest to wake them."""
+    change = norm(plus(row(motion, PULL), row(resting_motion, PULL), -1.0))
+    return change + 0.05 * norm(row(motion, SPIN_UP)) > 0.01 * GRAVITY or norm(row(motion, SPIN)) > 0.1
+
+
+@kernel
+def acceleration(motion: np.ndarray, offset: Vector, velocity: Vector) -> Vector:
+    """Of a free body at `offset` from the cavity's middle, as seen from the moving object."""
+    spin = row(motion, SPIN)
+    pull = plus(row(motion, PULL), cross(row(motion, SPIN_UP), offset), -1.0)
+    return plus(pull, cross(spin, plus(cross(spin, offset), velocity, 2.0)), -1.0)
+
+
+@kernel
+def _undisturbed(motion: np.ndarray, resting_motion: np.ndarray) -> bool:
+    for tick in range(len(motion)):  # noqa: SIM110 (Numba takes no generator)
+        if disturbs(motion[tick], resting_motion):
+            return False
+    return True
+
+
+@kernel
+def _felt_motion(
+    rotations: np.ndarray, positions: np.ndarray, middle: np.ndarray, velocities: np.ndarray
+) -> np.ndarray:
+    """(t, 3, 3) by finite differences, carrying on from `velocities` and updating them."""
+    motion = np.zeros((len(positions) - 1, 3, 3))
+    for tick in range(len(motion)):
+        before, after = rotations[tick].T, rotations[tick + 1].T
+        step, turn = plus(row(positions, tick + 1), row(positions, tick), -1.0), (0.0, 0.0, 0.0)
+        for axis in range(3):
+            step = plus(step, plus(row(after, axis), row(before, axis), -1.0), middle[axis])
+            turn = plus(turn, cross(row(before, axis), row(after, axis)), 0.5)
+        velocity, spin = times(step, 1 / TICK_SECONDS), times(turn, 1 / TICK_SECONDS)
+        pull = plus((0.0, 0.0, -GRAVITY), plus(velocity, row(velocities, 0), -1.0), -1 / TICK_SECONDS)
+        spin_up = times(plus(spin, row(velocities, 1), -1.0), 1 / TICK_SECONDS)
+        put(velocities, 0, velocity)
+        put(velocities, 1, spin)
+        for axis in range(3):
+            for world in range(3):
+                motion[tick, PULL, axis] += before[axis, world] * pull[world]
+                motion[tick, SPIN, axis] += before[axis, world] * spin[world]
+                motion[tick, SPIN_UP, axis] += before[axis, world] * spin_up[world]
+    return motion
