@@ -14,6 +14,8 @@ COMMANDS = (
     "collect",
     "inspect",
     "import",
+    "export",
+    "label",
     "train",
     "evaluate",
     "predict",
