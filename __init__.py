@@ -2,8 +2,22 @@
 
 import gymnasium
 
-from .errors import SonicTapError
+from .errors import HardwareError, InputError, SonicTapError
+from .rig.primitives import Done, Grasp, Listen, Probe, Release, Shake, Slide, Tap
 
-__all__ = ["SonicTapError"]
+__all__ = [
+    "Done",
+    "Grasp",
+    "HardwareError",
+    "InputError",
+    "Listen",
+    "Probe",
+    "Release",
+    "Shake",
+    "Slide",
+    "SonicTapError",
+    "Tap",
+]
 
-gymnasium.register(id="SonicTap-v0", entry_point="sonictap.envs.env:SonicTapEnv")
+# The passive checker is off because it would warn about typed primitives and recordings; the tests run it.
+gymnasium.register(id="SonicTap-v0", entry_point="sonictap.envs.env:SonicTapEnv", disable_env_checker=True)

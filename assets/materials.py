@@ -9,6 +9,17 @@ import numpy as np
 from ..errors import InputError
 
 MATERIAL_CLASSES = ("plastic", "glass", "wood", "metal", "ceramic", "paper", "rubber", "foam", "fabric")
+CLASS_COLOURS = {
+    "plastic": (240, 140, 50),
+    "glass": (140, 210, 225),
+    "wood": (170, 115, 65),
+    "metal": (150, 158, 172),
+    "ceramic": (245, 238, 222),
+    "paper": (235, 205, 90),
+    "rubber": (70, 70, 78),
+    "foam": (130, 205, 120),
+    "fabric": (190, 110, 195),
+}
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
+import numpy as np
+
 from ..assets.robot import Robot
 from .motions import Motion
 from .streams import Status, Streams
@@ -59,3 +61,18 @@ class Backend(Protocol):
         ...
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Simulator(Backend, Protocol):
+    """A backend that also knows the truth, can be drawn and rewound, and puts its own arm clear at a reset."""
+
+    def episode_truth(self) -> dict[str, Any]: ...
+
+    def step_truth(self, contact: np.ndarray) -> dict[str, Any]: ...
+
+    def get_state(self) -> Any: ...
+
+    def set_state(self, state: Any) -> None: ...
+
+    def render(self, *, window: bool) -> np.ndarray | None: ...

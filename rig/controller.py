@@ -99,7 +99,8 @@ class Controller:
         if probe.z < hand.tip_radius + 0.004:
             raise Refused("the finger would hit the base")
         heading = np.array([np.cos(roll), -np.sin(roll)])
-        aim = np.array([probe.x, probe.y])
+        # The hand's axis passes beside the aim, so that the probing finger passes through it.
+        aim = np.array([probe.x, probe.y]) + hand.joint[1] * np.array([np.sin(roll), np.cos(roll)])
         height = probe.z + hand.joint[2] + hand.finger_length - hand.palm[2]
         first = -(stage.largest_object_radius + stage.margin) - aim @ heading
         start, end = (
@@ -123,6 +124,8 @@ class Controller:
 
     def _slide(self, slide: p.Slide) -> None:
         self._need_arm(slide)
+        if not self.placed.mounted:
+            raise Refused("a slide would drag a free object along; mount it")
         if not 0.005 <= slide.distance <= p.LONGEST_SLIDE:
             raise Refused(f"a slide is 0.005 to {p.LONGEST_SLIDE} m long")
         motion, start = self.robot.motion, self._station(slide.side, slide)
@@ -134,7 +137,9 @@ class Controller:
         limits = np.minimum(*(self._limits(self.planner.pose_at(station)) for station in (start, end)))
         angles = self._close(limits)
         if self.reading.contact.any():
-            self._run(FingerMove(np.where(self.reading.contact, angles + motion.slide_press, 0), motion.tap_speed))
+            self._run(
+                FingerMove(np.where(self.reading.contact, angles + motion.slide_press, 0), motion.tap_speed)
+            )
             with self._recorded(sustained=True):
                 self._run(ArmMove(stroke))
         self._open()
@@ -143,7 +148,9 @@ class Controller:
         motion, planner = self.robot.motion, self.planner
         lift = grasp.lift and self.backend.has_arm
         if grasp.lift and self.placed.mounted:
-            raise Refused("a mounted object cannot be lifted; reset with mounted=False, or grasp with lift=False")
+            raise Refused(
+                "a mounted object cannot be lifted; reset with mounted=False, or grasp with lift=False"
+            )
         clearance, station = grasp.clearance, self._station("left", grasp)
         travel = self._travel(station)
         if lift:
@@ -159,7 +166,10 @@ class Controller:
                     break
                 try:
                     nearer = planner.line(
-                        self.backend.status().joints, station, station.backed_off(-step), motion.approach_speed
+                        self.backend.status().joints,
+                        station,
+                        station.backed_off(-step),
+                        motion.approach_speed,
                     )
                     if lift:
                         self._lift_path(nearer[-1], station.backed_off(-step))
@@ -173,7 +183,9 @@ class Controller:
             if not (pressing[:2].any() and pressing[2:].any()):
                 self._open()
                 return
-            targets = np.where(pressing, np.minimum(angles + motion.squeeze, self.robot.hand.finger_travel), 0)
+            targets = np.where(
+                pressing, np.minimum(angles + motion.squeeze, self.robot.hand.finger_travel), 0
+            )
             self._run(FingerMove(targets, motion.tap_speed))
             self._run(Wait(_SETTLING))
             self.grip = Grip(station, targets, pressing, lifted=grasp.lift and not lift)
@@ -188,7 +200,9 @@ class Controller:
         if not (self.grip and self.grip.lifted):
             raise Refused("nothing is lifted; grasp the object first")
         if tips_over(shake.motion) and not self.placed.sealed:
-            raise Refused(f"{shake.motion!r} would spill an open object; reset with sealed=True if it has a lid")
+            raise Refused(
+                f"{shake.motion!r} would spill an open object; reset with sealed=True if it has a lid"
+            )
         paths = plan_shake(self.planner, *self._here(), shake.motion)
         if len(paths.before) > 1:
             self._run(ArmMove(paths.before))
@@ -210,7 +224,10 @@ class Controller:
             joints, here = self._here()
             above = self.grip.station._replace(z=here.z)
             upright = self.planner.line(joints, here, above, self.robot.motion.approach_speed)
-            lowering = upright, self.planner.line(upright[-1], above, self.grip.station, self.robot.motion.approach_speed)
+            lowering = (
+                upright,
+                self.planner.line(upright[-1], above, self.grip.station, self.robot.motion.approach_speed),
+            )
         with self._recorded():
             for rows in lowering or ():
                 if len(rows) > 1:
@@ -263,7 +280,9 @@ class Controller:
 
     def _lift_path(self, joints: np.ndarray, station: Station) -> np.ndarray:
         motion = self.robot.motion
-        return self.planner.line(joints, station, station._replace(z=motion.carry_height), motion.approach_speed)
+        return self.planner.line(
+            joints, station, station._replace(z=motion.carry_height), motion.approach_speed
+        )
 
     def _go(self, travel: np.ndarray) -> None:
         if self.backend.status().finger_angles.max() > _OPEN_ENOUGH:
@@ -296,13 +315,18 @@ class Controller:
         status, reading = self.backend.status(), self.reading
         points, directions = fingertips(self.planner.fingers, self.pose(status), status.finger_angles)
         contact = reading.contact[:, None]
-        reading.points, reading.directions = np.where(contact, points, 0.0), np.where(contact, directions, 0.0)
-        reading.reached_angles = status.finger_angles
+        reading.points, reading.directions = (
+            np.where(contact, points, 0.0),
+            np.where(contact, directions, 0.0),
+        )
+        reading.reached = status
         return status.finger_angles
 
     def _blocked(self, grip: Grip) -> np.ndarray:
         """(4,) which of the pressing fingers are still kept from their targets."""
-        return grip.pressing & (grip.targets - self.backend.status().finger_angles > 0.4 * self.robot.motion.squeeze)
+        return grip.pressing & (
+            grip.targets - self.backend.status().finger_angles > 0.4 * self.robot.motion.squeeze
+        )
 
     def _still_holding(self) -> bool:
         if self.grip:

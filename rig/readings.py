@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numba
 import numpy as np
 
-from .streams import FINGERS, Streams
+from .streams import FINGERS, Status, Streams
 from .strikes import WINDOW, locate_strike, strike_window
 
 SUMMARY_FRAMES = 16
@@ -23,9 +23,13 @@ class Reading:
     """The result of one primitive. Points and directions are in the arm's base frame, and zero without contact."""
 
     touch_times: np.ndarray = field(default_factory=lambda: np.full(FINGERS, np.nan))  # (4,) s, NaN for none
-    points: np.ndarray = field(default_factory=lambda: np.zeros((FINGERS, 3)))  # (4, 3) m, centres of the pads
-    directions: np.ndarray = field(default_factory=lambda: np.zeros((FINGERS, 3)))  # (4, 3) that the pads face
-    reached_angles: np.ndarray | None = None  # (4,) rad, before the fingers opened again
+    points: np.ndarray = field(
+        default_factory=lambda: np.zeros((FINGERS, 3))
+    )  # (4, 3) m, centres of the pads
+    directions: np.ndarray = field(
+        default_factory=lambda: np.zeros((FINGERS, 3))
+    )  # (4, 3) that the pads face
+    reached: Status | None = None  # before the fingers opened again
     recording: Streams | None = None
     sustained: bool = False  # the sound of interest is the whole recording, not a strike
     collision: bool = False
@@ -36,18 +40,22 @@ class Reading:
         return ~np.isnan(self.touch_times)
 
 
-def strike_windows(recording: Streams, touch_times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def strike_windows(reading: Reading) -> tuple[np.ndarray, np.ndarray]:
     """(4, 20000) audio around each finger's strike, and (4,) whether a strike could be heard at all.
 
     The search is near the time when the servo reported contact, or over the whole recording without one.
     """
     windows, heard = np.zeros((FINGERS, WINDOW), np.float32), np.zeros(FINGERS, np.int8)
-    if recording.audio is None:
+    recording = reading.recording
+    if recording is None or recording.audio is None:
         return windows, heard
-    for finger, (samples, time) in enumerate(zip(recording.audio, touch_times.tolist(), strict=True)):
+    for finger, (samples, time) in enumerate(zip(recording.audio, reading.touch_times.tolist(), strict=True)):
         first, last = 0, len(samples)
-        if not np.isnan(time):
-            first, last = recording.sample_at(time - _DETECTION_DELAY), recording.sample_at(time + _CLOCK_SLACK)
+        if not (reading.sustained or np.isnan(time)):
+            first, last = (
+                recording.sample_at(time - _DETECTION_DELAY),
+                recording.sample_at(time + _CLOCK_SLACK),
+            )
         peak, heard[finger] = locate_strike(samples, first, last)
         windows[finger] = strike_window(samples, peak)
     return windows, heard

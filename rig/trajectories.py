@@ -81,7 +81,9 @@ def straight_path(
 
     An end is the hand's position and its roll from `rotation`, which is joint 7's alone.
     """
-    length = np.sqrt((ends[1, 0] - ends[0, 0]) ** 2 + (ends[1, 1] - ends[0, 1]) ** 2 + (ends[1, 2] - ends[0, 2]) ** 2)
+    length = np.sqrt(
+        (ends[1, 0] - ends[0, 0]) ** 2 + (ends[1, 1] - ends[0, 1]) ** 2 + (ends[1, 2] - ends[0, 2]) ** 2
+    )
     spans = max(int(np.ceil(length / _KNOT_SPACING)), 2)
     knots, position = np.empty((spans + 1, 7)), np.empty(3)
     for joint in range(7):
@@ -108,7 +110,11 @@ def broken_limit(joints: np.ndarray, bounds: np.ndarray, limits: np.ndarray) -> 
     last = len(joints) - 1
     for row in range(1, last + 1):
         for joint in range(7):
-            here, before, after = joints[row, joint], joints[row - 1, joint], joints[min(row + 1, last), joint]
+            here, before, after = (
+                joints[row, joint],
+                joints[row - 1, joint],
+                joints[min(row + 1, last), joint],
+            )
             if not min(bounds[0, joint], joints[0, joint]) <= here <= max(bounds[1, joint], joints[0, joint]):
                 return 0, joint
             if abs(here - before) > limits[0, joint] * ARM_INTERVAL:

@@ -13,23 +13,12 @@ from tqdm import tqdm
 
 from ..assets import catalogue
 from ..assets.clouds import face_classes, face_normals, labelled_cloud
-from ..assets.materials import MATERIAL_CLASSES
+from ..assets.materials import CLASS_COLOURS, MATERIAL_CLASSES
 from ..assets.objects import ObjectModel
 from ..assets.rays import upright_crossings
 from ..errors import InputError
 
 EXPORT_FORMAT = 1
-CLASS_COLOURS = {
-    "plastic": (240, 140, 50),
-    "glass": (140, 210, 225),
-    "wood": (170, 115, 65),
-    "metal": (150, 158, 172),
-    "ceramic": (245, 238, 222),
-    "paper": (235, 205, 90),
-    "rubber": (70, 70, 78),
-    "foam": (130, 205, 120),
-    "fabric": (190, 110, 195),
-}
 _PALETTE = np.array([CLASS_COLOURS[label] for label in MATERIAL_CLASSES], np.uint8)
 
 _TILE, _CAPTION, _LEGEND = 128, 16, 28  # pixels

@@ -1,0 +1,145 @@
+"""The four servos: a position loop on a DC motor, fed through a resistor, and read over a slow bus."""
+
+import numba
+import numpy as np
+
+from ..assets.robot import Robot
+from ..rig.guards import watch_finger
+from ..rig.streams import FINGERS, SAMPLE_RATE
+from .conditions import Conditions
+from .hashing import noise_at
+from .sweeps import NO_STOP
+
+TICK = 63  # audio samples in one step of the servos; seven ticks are 10 ms
+TICK_SECONDS = TICK / SAMPLE_RATE
+
+_BAND = 0.24  # rad of error that ask for full power
+_LAG = 0.02  # s, the motor's mechanical time constant
+_IDLE_CURRENT = 0.03
+
+SERVO = np.dtype(
+    [
+        (name, np.float64)
+        for name in (
+            *("angle", "speed", "current", "voltage", "load"),  # load is the torque from the object
+            *("command", "target", "rate"),
+            *("stop", "stop_rate", "stiffness"),  # where the object begins, and its N m per rad
+            *("read_angle", "read_voltage"),
+            *("zero", "friction", "step", "voltage_noise", "supply", "own_resistor", "shared_resistor"),
+            *("rated_voltage", "free_speed", "stall_torque", "stall_current"),
+        )
+    ]
+)
+
+
+def new_servos(robot: Robot, conditions: Conditions) -> np.ndarray:
+    servos, rated = np.zeros(FINGERS, SERVO), robot.servos
+    for name in ("step", "rated_voltage", "free_speed", "stall_torque", "stall_current"):
+        servos[name] = getattr(rated, name)
+    servos["shared_resistor" if rated.shared_resistor else "own_resistor"] = rated.resistor
+    servos["supply"] = rated.supply_voltage * conditions["supply_scale"]
+    idle_drop = rated.resistor * _IDLE_CURRENT * (FINGERS if rated.shared_resistor else 1)
+    servos["voltage"] = servos["read_voltage"] = servos["supply"] - idle_drop
+    servos["zero"], servos["friction"] = conditions["servo_zero"], conditions["servo_friction"]
+    servos["voltage_noise"] = conditions["voltage_noise"]
+    servos["angle"] = servos["command"] = servos["target"] = -servos["zero"]
+    servos["stop"] = NO_STOP
+    return servos
+
+
+@numba.njit(cache=True)
+def command(servos: np.ndarray, finger: int, target: float, seconds: float) -> None:
+    """Run from where the servo is to the angle that it would report as `target`."""
+    servo = servos[finger]
+    servo.command, servo.target = servo.angle, np.rint(target / servo.step) * servo.step - servo.zero
+    servo.rate = abs(servo.target - servo.angle) / max(seconds, TICK_SECONDS)
+
+
+@numba.njit(cache=True)
+def read(servos: np.ndarray, finger: int, seed: int, tick: int) -> tuple[float, float]:
+    """The angle and voltage that the servo reports."""
+    servo = servos[finger]
+    servo.read_angle = np.rint((servo.angle + servo.zero) / servo.step) * servo.step
+    servo.read_voltage = (
+        np.rint(1e3 * (servo.voltage + servo.voltage_noise * noise_at(seed, finger, tick))) / 1e3
+    )
+    return servo.read_angle, servo.read_voltage
+
+
+@numba.njit(cache=True, error_model="numpy")
+def run_servos(
+    servos: np.ndarray,
+    seed: int,
+    first_tick: int,
+    ticks: int,
+    poll_ticks: int,
+    guard: np.ndarray,
+    polls: np.ndarray,
+    poll_counts: np.ndarray,
+    trace: np.ndarray,
+) -> int:
+    """Advance, and return the ticks taken: fewer than asked once every finger under a `guard` has touched.
+
+    Readings are appended to `polls` (3, 4, m) of time, angle and voltage. `trace` (ticks + 1, 4, 4) receives
+    each finger's angle past its stop, that angle's rate, its speed and its current. Either may be empty.
+    """
+    untouched, drawn = len(guard), 0.0
+    for finger in range(4):
+        drawn += servos[finger].current
+    if len(trace):
+        _trace(servos, trace, 0)
+    for tick in range(ticks):
+        total, resting = 0.0, True
+        for finger in range(4):
+            servo = servos[finger]
+            most = servo.rate * TICK_SECONDS
+            servo.command += min(max(servo.target - servo.command, -most), most)
+            servo.stop += servo.stop_rate * TICK_SECONDS
+            duty = min(max((servo.command - servo.angle) * (1 / _BAND), -1.0), 1.0)
+            servo.voltage = (
+                servo.supply
+                - servo.own_resistor * (servo.current + _IDLE_CURRENT)
+                - servo.shared_resistor * (drawn + 4 * _IDLE_CURRENT)
+            )
+            effort = duty * servo.voltage / servo.rated_voltage - servo.speed / servo.free_speed
+            servo.current = max(duty * effort * servo.stall_current, 0.0)
+            servo.load = servo.stiffness * max(servo.angle - servo.stop, 0.0)
+            response = TICK_SECONDS * servo.free_speed / (_LAG * servo.stall_torque)
+            speed = servo.speed + response * (effort * servo.stall_torque - servo.load)
+            drag = response * servo.friction
+            servo.speed = speed - min(max(speed, -drag), drag)
+            servo.angle += servo.speed * TICK_SECONDS
+            total += servo.current
+            resting = resting and servo.speed == 0 and servo.command == servo.target and servo.stop_rate == 0
+        drawn = total
+        if len(trace):
+            _trace(servos, trace, tick + 1)
+        elif resting and not len(guard) and not polls.size and tick > poll_ticks:
+            return ticks
+        now = first_tick + tick + 1
+        finger, within = divmod(now % poll_ticks, poll_ticks // 4)
+        if within or finger > 3:
+            continue
+        angle, voltage = read(servos, finger, seed, now)
+        if polls.size:
+            slot = poll_counts[finger]
+            polls[0, finger, slot], polls[1, finger, slot], polls[2, finger, slot] = (
+                now * TICK_SECONDS,
+                angle,
+                voltage,
+            )
+            poll_counts[finger] += 1
+        if len(guard) and watch_finger(guard, finger, now * TICK_SECONDS, angle, voltage):
+            command(servos, finger, angle, 0.0)
+            untouched -= 1
+            if not untouched:
+                return tick + 1
+    return ticks
+
+
+@numba.njit(cache=True, inline="always")
+def _trace(servos: np.ndarray, trace: np.ndarray, row: int) -> None:
+    for finger in range(4):
+        servo = servos[finger]
+        trace[row, finger, 0], trace[row, finger, 1] = servo.angle - servo.stop, servo.speed - servo.stop_rate
+        trace[row, finger, 2], trace[row, finger, 3] = servo.speed, servo.current

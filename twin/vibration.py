@@ -1,0 +1,212 @@
+"""The audio-rate loop: sprung fingertips in nonlinear contact with a bank of modes, coupled both ways.
+
+Modes advance exactly between samples. Each contact keeps the square root of its stored energy as a variable
+of its own, which makes the implicit step a small linear problem and lets no contact create energy.
+"""
+
+import numba
+import numpy as np
+
+from ..rig.streams import SAMPLE_RATE
+from .hashing import noise_at
+from .servos import TICK
+
+STEP = 1 / SAMPLE_RATE
+_NEAR = 0.001  # m from the surface within which a finger is followed sample by sample
+_FLUSH = 1e-18  # subnormal floats are slow
+
+# Rows of the `bank` (12, modes): the step's matrix, each finger's shapes, and each channel's weights.
+SHAPES, SENSES = 4, 8
+
+TIP = np.dtype(
+    [
+        (name, np.float64)
+        for name in (
+            *("mass", "spring", "dashpot", "length"),  # of the finger behind the tip
+            *("stiffness", "damping", "ratio"),  # of the contact
+            *("roughness", "smoothing"),  # while sliding: RMS height, and its correlation across one sample
+            *("near", "place", "last_place"),  # the tip along its arc, from where the surface begins
+            *("depth", "last_depth", "root_energy", "force", "bump"),
+        )
+    ]
+)
+
+
+def step_matrices(frequencies_hz: np.ndarray, decay_rates: np.ndarray) -> np.ndarray:
+    """(4, modes) entries of the matrix that advances each mode's displacement, and velocity times STEP."""
+    omega, decay = 2 * np.pi * frequencies_hz * STEP, decay_rates * STEP
+    damped = np.sqrt(omega**2 - decay**2 + 0j)
+    fade, cosine, sinc = np.exp(-decay), np.cos(damped).real, np.sinc(damped / np.pi).real
+    return fade * np.array([cosine + decay * sinc, sinc, -(omega**2) * sinc, cosine - decay * sinc])
+
+
+@numba.njit(cache=True, fastmath=True, error_model="numpy")
+def vibrate(
+    bank: np.ndarray,
+    state: np.ndarray,
+    tips: np.ndarray,
+    trace: np.ndarray,
+    shear: np.ndarray,
+    drive_shapes: np.ndarray,
+    drive_forces: np.ndarray,
+    awake: int,
+    lingering: int,
+    seed: int,
+    first_sample: int,
+    signal: np.ndarray,
+    sounding: np.ndarray,
+) -> int:
+    """Advance `state` (2, modes) and `tips` over the servos' `trace`, and fill `signal` (4, samples).
+
+    `shear` (4 or 0, modes) is the friction's pull per newton of contact. `drive_forces` (samples or 0, k) act
+    through `drive_shapes` (k, modes). The loop sleeps `lingering` ticks after the last force; `sounding`
+    (ticks,) marks the ticks that were filled, and the ticks left awake are returned.
+    """
+    count = bank.shape[1]
+    place, velocity = state[0], state[1]
+    compliance = _one_step_compliance(bank, tips)
+    # Rows: the object's coming displacement, the depth if no force acted, the force's offset and slope, the
+    # square root of the tangent stiffness, the inverse diagonal, and the tip's place if no force acted.
+    work = np.zeros((7, 4))
+    for mode in range(count):
+        for finger in range(4):
+            work[0, finger] += bank[SHAPES + finger, mode] * (
+                bank[0, mode] * place[mode] + bank[1, mode] * velocity[mode]
+            )
+    for tick in range(len(sounding)):
+        if _approach(tips, trace, tick, work) or len(drive_forces):
+            awake = lingering
+        sounding[tick] = awake > 0
+        if not awake:
+            continue
+        awake -= 1
+        for within in range(TICK):
+            sample = tick * TICK + within
+            _press(tips, trace, tick, within / TICK, compliance, work, seed, first_sample + sample)
+            for finger in range(len(shear)):
+                pull = np.float32(tips[finger].force * STEP**2)
+                for mode in range(count):
+                    velocity[mode] += pull * shear[finger, mode]
+            for patch in range(drive_forces.shape[1] if len(drive_forces) else 0):
+                push = drive_forces[sample, patch] * np.float32(STEP**2)
+                if push:
+                    for mode in range(count):
+                        velocity[mode] += push * drive_shapes[patch, mode]
+            f0, f1 = np.float32(tips[0].force * STEP**2), np.float32(tips[1].force * STEP**2)
+            f2, f3 = np.float32(tips[2].force * STEP**2), np.float32(tips[3].force * STEP**2)
+            d0 = d1 = d2 = d3 = s0 = s1 = s2 = s3 = np.float32(0)
+            for mode in range(count):
+                u0, u1, u2, u3 = bank[4, mode], bank[5, mode], bank[6, mode], bank[7, mode]
+                kicked = velocity[mode] + f0 * u0 + f1 * u1 + f2 * u2 + f3 * u3
+                moved = bank[0, mode] * place[mode] + bank[1, mode] * kicked
+                kicked = bank[2, mode] * place[mode] + bank[3, mode] * kicked
+                place[mode], velocity[mode] = moved, kicked
+                coming = bank[0, mode] * moved + bank[1, mode] * kicked
+                d0, d1, d2, d3 = d0 + u0 * coming, d1 + u1 * coming, d2 + u2 * coming, d3 + u3 * coming
+                s0, s1 = s0 + bank[8, mode] * moved, s1 + bank[9, mode] * moved
+                s2, s3 = s2 + bank[10, mode] * moved, s3 + bank[11, mode] * moved
+            work[0, 0], work[0, 1], work[0, 2], work[0, 3] = d0, d1, d2, d3
+            signal[0, sample], signal[1, sample], signal[2, sample], signal[3, sample] = s0, s1, s2, s3
+        for mode in range(count):
+            if not awake or abs(place[mode]) + abs(velocity[mode]) < _FLUSH:
+                place[mode] = velocity[mode] = 0
+        if not awake:
+            work[0, 0] = work[0, 1] = work[0, 2] = work[0, 3] = 0
+    return awake
+
+
+@numba.njit(cache=True, fastmath=True)
+def _one_step_compliance(bank: np.ndarray, tips: np.ndarray) -> np.ndarray:
+    """(4, 4) by how much a newton at one contact lessens the next sample's depth at another."""
+    compliance = np.zeros((4, 4))
+    for first in range(4):
+        compliance[first, first] = (tips[first].ratio * STEP) ** 2 / tips[first].mass
+        for second in range(4):
+            for mode in range(bank.shape[1]):
+                compliance[first, second] += (
+                    STEP**2 * bank[1, mode] * bank[SHAPES + first, mode] * bank[SHAPES + second, mode]
+                )
+    return compliance
+
+
+@numba.njit(cache=True, fastmath=True, inline="always")
+def _approach(tips: np.ndarray, trace: np.ndarray, tick: int, work: np.ndarray) -> bool:
+    """Take up the fingers that come near the surface in this tick, and drop those that have left."""
+    any_near = False
+    for finger in range(4):
+        tip = tips[finger]
+        motor = trace[tick, finger, 0] * tip.length
+        if not tip.near and trace[tick + 1, finger, 0] * tip.length > -_NEAR:
+            tip.near, tip.place = 1.0, min(motor, 0.0)
+            tip.last_place = tip.place - trace[tick + 1, finger, 1] * tip.length * STEP
+            tip.depth = tip.last_depth = min(tip.ratio * tip.place - work[0, finger], 0.0)
+        elif tip.near and max(motor, tip.place) < -2 * _NEAR:
+            tip.near = tip.force = tip.root_energy = 0.0
+        any_near = any_near or tip.near > 0
+    return any_near
+
+
+@numba.njit(cache=True, fastmath=True, inline="always", error_model="numpy")
+def _press(
+    tips: np.ndarray,
+    trace: np.ndarray,
+    tick: int,
+    share: float,
+    compliance: np.ndarray,
+    work: np.ndarray,
+    seed: int,
+    sample: int,
+) -> None:
+    """Find this sample's contact forces, and move the tips."""
+    touching = 0
+    for finger in range(4):
+        tip = tips[finger]
+        work[5, finger] = 0.0
+        if not tip.near:
+            continue
+        motor = tip.length * (
+            trace[tick, finger, 0] + share * (trace[tick + 1, finger, 0] - trace[tick, finger, 0])
+        )
+        speed = tip.length * (
+            trace[tick, finger, 1] + share * (trace[tick + 1, finger, 1] - trace[tick, finger, 1])
+        )
+        stride = tip.place - tip.last_place
+        pull = tip.spring * (motor - tip.place) + tip.dashpot * (speed - stride * SAMPLE_RATE)
+        work[6, finger] = tip.place + stride + pull * STEP**2 / tip.mass
+        if tip.roughness:
+            fresh = tip.roughness * np.sqrt(1 - tip.smoothing**2) * noise_at(seed, 8 + finger, sample)
+            tip.bump = tip.smoothing * tip.bump + fresh
+        work[1, finger] = tip.ratio * work[6, finger] + tip.bump - work[0, finger]
+        if tip.depth <= 0:
+            tip.force = tip.root_energy = work[4, finger] = 0.0
+            continue
+        tangent = 1.25 * tip.stiffness * np.sqrt(tip.depth)
+        root = np.sqrt(tangent)
+        # Never more energy than the depth half a sample ago accounts for.
+        tip.root_energy = max(min(tip.root_energy, root * (0.3 * tip.depth + 0.5 * tip.last_depth)), 0.0)
+        elastic = root * tip.root_energy
+        slope = tangent / 4 + tip.damping * elastic * (SAMPLE_RATE / 2)
+        work[2, finger] = elastic + slope * (work[1, finger] - tip.last_depth)
+        work[3, finger], work[4, finger] = slope, root
+        work[5, finger] = 1 / (1 + slope * compliance[finger, finger])
+        touching += 1
+    for _ in range(min(touching, 2)):
+        for finger in range(4):
+            if work[5, finger]:
+                others = 0.0
+                for other in range(4):
+                    if other != finger:
+                        others += compliance[finger, other] * tips[other].force
+                tips[finger].force = max((work[2, finger] - work[3, finger] * others) * work[5, finger], 0.0)
+    for finger in range(4):
+        tip = tips[finger]
+        if tip.near:
+            depth = work[1, finger]
+            for other in range(4):
+                depth -= compliance[finger, other] * tips[other].force
+            tip.root_energy += work[4, finger] * (depth - tip.last_depth) / 2
+            tip.last_depth, tip.depth = tip.depth, depth
+            tip.last_place, tip.place = (
+                tip.place,
+                work[6, finger] - tip.ratio * tip.force * STEP**2 / tip.mass,
+            )
