@@ -69,7 +69,8 @@ class TouchProtocol(ScriptedPolicy):
     """Listen while a person makes each gesture. It needs microphones on the object: `pickup="object"`."""
 
     gestures: Sequence[str] = ("stroke", "tickle", "tap", "slap")
-    seconds: float = 4.0
+    seconds: float = 4.5
+    env_options: ClassVar[dict[str, Any]] = {"pickup": "object"}  # for the twin
     reset_options: ClassVar[dict[str, Any]] = {}
 
     def script(self) -> Script:

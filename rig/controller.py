@@ -156,7 +156,7 @@ class Controller:
         if lift:
             self._lift_path(travel[-1], station)
         self._go(travel)
-        aim = planner.origin[:2] + (grasp.x, grasp.y)
+        aim = np.add(planner.origin[:2], (grasp.x, grasp.y))
         with self._recorded():
             angles = self._close()
             while self.backend.has_arm:
@@ -203,7 +203,10 @@ class Controller:
             raise Refused(
                 f"{shake.motion!r} would spill an open object; reset with sealed=True if it has a lid"
             )
-        paths = plan_shake(self.planner, *self._here(), shake.motion)
+        joints, here = self._here()
+        if here.z < self.robot.motion.carry_height - 0.01:
+            raise Refused("the lift was cut short; release the object and grasp it again")
+        paths = plan_shake(self.planner, joints, here, shake.motion)
         if len(paths.before) > 1:
             self._run(ArmMove(paths.before))
             self._run(Wait(_SETTLING))

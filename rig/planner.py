@@ -1,6 +1,7 @@
 """Arm paths between the hand's stations, checked before anything moves."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -206,7 +207,7 @@ class Planner:
             )
         if (start, goal) not in self._crossings:
             stops = [start, goal] if "top" in (start, goal) else [start, "top", goal]
-            pairs = zip(stops, stops[1:], strict=False)
+            pairs = pairwise(stops)
             self._crossings[start, goal] = joined(
                 [self._join(self.hub_joints[a], self.hub_joints[b]) for a, b in pairs]
             )

@@ -126,6 +126,10 @@ class Core:
                 self._find_stops(state.joints)
             self._step(ticks, None, guard)
             return True
+        if state.support == "base" and self._can_lift():
+            start, end = hand_poses(self.table, path[[0, -1]])[:, 2, 3]
+            if end > start + 1e-4:
+                self._support("hand")
         last = self._last_clear_row(path)
         if last:
             self._move(max(ticks * last // (len(path) - 1), 1), path[: last + 1], guard)
@@ -151,12 +155,10 @@ class Core:
             return
         if not state.stops_known:
             self._find_stops(state.joints)
-        start, end = hand_poses(self.table, path[[0, -1]])
-        if state.support == "base" and self._can_lift() and end[2, 3] > start[2, 3] + 1e-4:
-            self._support("hand")
         if state.support == "hand":
             self._carry(ticks, path, guard)
             return
+        start, end = hand_poses(self.table, path[[0, -1]])
         before = np.minimum(state.servos["stop"], state.servos["angle"] + 0.05)
         seconds, shift = ticks * TICK_SECONDS, (end - start)[:3, 3]
         self._find_stops(path[-1], state.object_pose[:3, :3].T @ shift / seconds)

@@ -2,7 +2,6 @@
 
 import functools
 from dataclasses import dataclass
-
 from typing import Literal
 
 import numpy as np
@@ -78,7 +77,8 @@ def build_world(robot: Robot, setup: Setup, *, randomize: bool) -> World:
     }
     # What has contents is there to be shaken, so it stands free unless the user says otherwise.
     mounted = contents is None if setup.mounted is None else setup.mounted
-    placed = Placed(model.name, mounted, model.sealed if setup.sealed is None else setup.sealed)
+    sealed = (model.sealed or model.cavity is None) if setup.sealed is None else setup.sealed
+    placed = Placed(model.name, mounted, sealed)
     return World(
         setup.seed, model, placed, contents, conditions, materials, _tree(model), laws, radius, height, pose
     )
