@@ -10,6 +10,7 @@ import numpy as np
 from ..assets.robot import RobotSource
 from ..errors import HardwareError, InputError
 from ..rig.backend import Placed, Setup
+from ..rig.guards import ContactGuard
 from ..rig.motions import ArmMove, FingerMove, Motion, Wait
 from ..rig.streams import FINGERS, SAMPLE_RATE, Status, Streams
 from . import prompts
@@ -45,10 +46,11 @@ class HardwareBackend:
         self.has_arm = self.rig.arm is not None
         if audio and not self.rig.finger_microphones:
             raise InputError(
-                "the rig file names no microphones: run `sonictap doctor --map-microphones`, or use audio=False"
+                "the rig file names no microphones: run `sonictap doctor --calibrate microphones`, or use audio=False"
             )
         self._audio = audio
         self._fault: HardwareError | None = None
+        self._unreported: HardwareError | None = None  # found by `stop_recording`, which must not raise
         self._recording: _Recording | None = None
         self._joints = np.zeros(7)
         self._next_card_check = 0.0
@@ -66,6 +68,8 @@ class HardwareBackend:
                 self._arm = Panda(self.rig.arm, self.robot.hand)
                 devices.callback(self._arm.close)
             self._poll()
+            # Compile the guard now: a pause during the first tap would leave the fingers closing unwatched.
+            ContactGuard(self.robot.servos, self.status(), np.zeros(FINGERS), 1.0).update(0, *self._round[0])
             self._devices = devices.pop_all()
 
     def reset(self, setup: Setup) -> Placed:
@@ -74,6 +78,9 @@ class HardwareBackend:
 
     def status(self) -> Status:
         """After a fault these are the last good readings."""
+        if unreported := self._unreported:
+            self._unreported = None
+            raise unreported
         if self._fault is None and time.monotonic() - self._round[-1].time > _FRESH:
             with self._stopping_on_error(fingers=False):
                 self._poll()
@@ -233,8 +240,11 @@ class HardwareBackend:
         """(4, count) audio at 16 bits, and (j, 3) rows of finger, first sample and count of what was lost."""
         if self._microphones is None or not self._audio:
             return None, np.zeros((0, 3), np.int64)
+        heard = np.zeros((FINGERS, count), np.float32), np.array([(f, 0, count) for f in range(FINGERS)])
         try:
-            return self._microphones.read(start, count)
+            heard = self._microphones.read(start, count)
+            self._microphones.check()
         except HardwareError as error:
-            self._fault = self._fault or error
-            return np.zeros((FINGERS, count), np.float32), np.array([(f, 0, count) for f in range(FINGERS)])
+            if self._fault is None:
+                self._fault = self._unreported = error
+        return heard

@@ -27,12 +27,13 @@ _STILL = 0.01  # rad/s
 _STILL_FOR = 0.04  # s, as an overshooting joint is also still for an instant
 _SETTLE_PATIENCE = 1.0  # s
 
-_RECOVER = "Make the space safe, then run `sonictap doctor --recover`"
+_RECOVER = "Make the space safe, then run `sonictap doctor --rig FILE --recover`"
 _ADVICE = {
     "communication_constraints_violation": "Packets were lost: use a real-time kernel and a direct cable. "
     + _RECOVER,
     "reflex": _RECOVER,
     "User stopped": "Release the user stop",
+    "preempted": "Its user stop was pressed, or Desk took control",
     "UDP receive": "No state is arriving: check the cable, that the firewall lets UDP in from the arm, "
     "and that FCI is active in Desk",
     "refused": "Check arm.host, open the brakes and activate FCI in Desk",
@@ -49,7 +50,7 @@ def _explain(error: Exception) -> HardwareError:
     text = " ".join(str(error).split())
     advice = next((advice for sign, advice in _ADVICE.items() if sign in text), "")
     kind = CollisionError if "cartesian_reflex" in text or "joint_reflex" in text else HardwareError
-    return kind(f"the arm reports: {text.rstrip('.')}. {advice}".strip())
+    return kind(f"the arm reports: {text.rstrip('.!')}. {advice}".strip())
 
 
 class PandaControl:

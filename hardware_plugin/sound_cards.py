@@ -62,7 +62,7 @@ def find_card(microphone: Microphone, cards: Sequence[Card]) -> Card:
     if len(matches) > 1:
         raise HardwareError(
             f"{len(matches)} sound cards match {microphone.card!r}, and their order changes when they are "
-            f"replugged: name each by its usb_port (`sonictap doctor --map-microphones`)"
+            f"replugged: name each by its usb_port (`sonictap doctor --calibrate microphones`)"
         )
     if not matches:
         found = ", ".join(card.usb_port or card.name for card in cards) or "none"

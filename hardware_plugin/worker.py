@@ -115,7 +115,7 @@ def _serve(factory: str, link: Connection) -> None:
         hosted = getattr(importlib.import_module(f".{module}", __package__), name)(*link.recv())
     except SonicTapError as error:
         link.send((0, error))
-        return
+        os._exit(0)
     try:
         link.send((0, None))
         while True:
@@ -129,9 +129,9 @@ def _serve(factory: str, link: Connection) -> None:
         pass
     finally:
         hosted.close()
+    # Skip destructors: libfranka's aborts on a dead link, and PortAudio's can hang on an unplugged card.
+    os._exit(0)
 
 
 if __name__ == "__main__":
     _serve(sys.argv[1], Connection(int(sys.argv[2])))
-    # Skip destructors: libfranka's aborts on a dead link, and PortAudio's can hang on an unplugged card.
-    os._exit(0)
