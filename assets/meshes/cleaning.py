@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 
-import fast_simplification
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -26,7 +25,9 @@ def clean(mesh: Mesh, size: float) -> Mesh:
     if 0 < len(mesh.border) <= _MOST_CRACK_EDGES:
         mesh = _close_cracks(mesh, _CRACK_WIDTH * size)
     if len(mesh.faces) > MOST_FACES:
-        mesh = _decimate(mesh, size)
+        from .decimation import decimate  # Numba is slow to import, and most meshes do not need it
+
+        mesh = decimate(mesh, size, MOST_FACES)
     return mesh
 
 
@@ -100,18 +101,3 @@ def _close_cracks(mesh: Mesh, width: float) -> Mesh:
             faces += [[hub, start, end] for start, end in zip(ring, ring[1:] + ring[:1], strict=True)]
             centres.append(centre)
     return Mesh(np.vstack([mesh.vertices, *centres]), np.vstack([mesh.faces[~touched], faces]))
-
-
-def _decimate(mesh: Mesh, size: float) -> Mesh:
-    # The simplifier's error thresholds are absolute: at this size its first pass moves nothing visibly.
-    scale, centre = 100 / size, mesh.vertices.mean(axis=0)
-    vertices, faces, *_ = fast_simplification.simplify(
-        (mesh.vertices - centre) * scale,
-        mesh.faces,
-        target_count=MOST_FACES + len(mesh.border)
-        if len(mesh.border) < len(mesh.faces) - MOST_FACES
-        else MOST_FACES,
-        agg=5,
-        preserve_border=True,
-    )
-    return _renumber(Mesh(vertices / scale + centre, faces), np.arange(len(vertices)))

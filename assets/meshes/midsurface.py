@@ -25,10 +25,7 @@ def middle_sheet(solid: Mesh) -> Mesh | None:
     body = solid.to_manifold()
     if body.is_empty():
         return None
-    longest = np.linalg.norm(np.subtract(*solid.vertices[solid.half_edges.T]), axis=1).max()
-    if len(solid.faces) < 8000 or longest > 4 * size / _EDGES_ACROSS:
-        body = body.refine_to_length(size / _EDGES_ACROSS)
-    mesh = Mesh.from_manifold(body)
+    mesh = Mesh.from_manifold(body.refine_to_length(size / _EDGES_ACROSS))
     partners, depths = _look_through(mesh, size)
     paired = np.einsum("ij,ij->i", mesh.normals, mesh.normals[partners]) < -_FACING
     paired &= depths < size / _WALL_WIDTH
@@ -146,12 +143,18 @@ def _move_inwards(sheet: Mesh, reach: np.ndarray, thickness: float) -> Mesh:
     """Move each face in by `reach`, smoothed over the wall's thickness so that no fillet folds over."""
     count, corners = len(sheet.vertices), sheet.faces.ravel()
     trust = sheet.areas * np.where(reach > 0, 1.0, 0.2)
-    pulls = np.repeat(-sheet.normals * (reach * trust)[:, None], 3, axis=0) / 3
-    loads = np.column_stack([np.bincount(corners, pull, count) for pull in pulls.T])
     weights = np.bincount(corners, np.repeat(trust, 3) / 3, count) + 1e-12 * thickness**2
     edges = np.diff(sheet.vertices[sheet.faces[:, [0, 1, 2, 0]]], axis=1)
     facing_corner = -np.einsum("fkj,fkj->fk", np.roll(edges, 1, axis=1), np.roll(edges, -1, axis=1))
     cotangents = facing_corner / np.maximum(2 * sheet.areas, 1e-300)[:, None]
     links = graph(sheet.half_edges, count, cotangents.clip(0, 100).ravel() / 2)
     smoothing = diags_array(weights) + thickness**2 * laplacian(links + links.T)
-    return Mesh(sheet.vertices + splu(smoothing.tocsc()).solve(loads), sheet.faces)
+    solve = splu(smoothing.tocsc(), permc_spec="MMD_AT_PLUS_A", options={"SymmetricMode": True}).solve
+    moves = np.zeros((count, 3))
+    # A wall asks only for its own move along its normal, so that a corner follows both its walls.
+    for _ in range(4):
+        wanted = moves[sheet.faces].mean(axis=1) * (reach > 0)[:, None]
+        wanted -= sheet.normals * (reach + np.einsum("ij,ij->i", wanted, sheet.normals))[:, None]
+        pulls = np.repeat(wanted * trust[:, None], 3, axis=0) / 3
+        moves = solve(np.column_stack([np.bincount(corners, pull, count) for pull in pulls.T]))
+    return Mesh(sheet.vertices + moves, sheet.faces)

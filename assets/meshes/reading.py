@@ -1,8 +1,6 @@
 """Mesh files as named runs of triangles, with the unit and up axis that they state."""
 
-import io
 import re
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError
-from .obj import parse_obj, triangulate
+from .obj import parse_obj
+from .ply import parse_off, parse_ply
 from .triangles import Mesh
 
 MAX_FACES = 4_000_000
@@ -112,39 +111,17 @@ def _soup(corners: np.ndarray) -> Mesh:
     return Mesh(corners.reshape(-1, 3).astype(np.float64), np.arange(3 * len(corners)).reshape(-1, 3))
 
 
-def _read_off(path: Path, _head: bytes) -> MeshFile:
-    text = re.sub(r"\A\s*[A-Z]*OFF", "", re.sub(r"#[^\n]*", "", _text(path)), flags=re.IGNORECASE)
-    header, *lines = (line for line in text.splitlines() if line.strip())
-    vertex_count, face_count = map(int, header.split()[:2])
-    _check_face_count(path, face_count)
-    if len(lines) < vertex_count + face_count:
-        raise ValueError(f"it is too short for the {face_count:,} faces in its header")
-    by_sides = defaultdict(list)
-    for line in lines[vertex_count : vertex_count + face_count]:
-        by_sides[int(line.split(maxsplit=1)[0])].append(line)
-    polygons = [
-        np.loadtxt(rows, int, usecols=range(1, n + 1), ndmin=2) for n, rows in by_sides.items() if n > 2
-    ]
-    if not polygons:
-        return MeshFile([])
-    vertices = np.loadtxt(lines[:vertex_count], usecols=(0, 1, 2), ndmin=2)
-    return MeshFile([((), Mesh(vertices, np.concatenate([triangulate(vertices, p) for p in polygons])))])
+def _read_off(path: Path, head: bytes) -> MeshFile:
+    if declared := re.search(rb"^\D*\d+[ \t]+(\d+)", re.sub(rb"#[^\n]*", b"", head)):
+        _check_face_count(path, int(declared[1]))
+    return MeshFile([((), parse_off(_text(path)))])
 
 
 def _read_ply(path: Path, head: bytes) -> MeshFile:
-    from trimesh.exchange.ply import load_ply
-
-    declared = re.search(rb"element\s+face\s+(\d+)", head)
+    declared = re.search(rb"element\s+face\s+(\d+)", head, re.IGNORECASE)
     count = int(declared[1]) if declared else 0
     _check_face_count(path, count)
-    if count == 0:
-        return MeshFile([])
-    content = _text(path).encode() if re.search(rb"format\s+ascii", head) else path.read_bytes()
-    loaded = load_ply(io.BytesIO(content), fix_texture=False, skip_materials=True)
-    if len(loaded.get("faces", ())) < count:
-        raise ValueError(f"it is too short for the {count:,} faces in its header")
-    vertices = np.array(loaded["vertices"], np.float64)
-    return MeshFile([((), Mesh(vertices, triangulate(vertices, np.array(loaded["faces"], np.int64))))])
+    return MeshFile([((), parse_ply(path.read_bytes()))] if count else [])
 
 
 def _read_gltf(path: Path, head: bytes) -> MeshFile:

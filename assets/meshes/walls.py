@@ -1,6 +1,6 @@
 """Whether each body is solid or hollow, and how thick its wall is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from ..objects import Part
 from .graphs import connected_pieces, hull
 from .midsurface import middle_sheet
 from .pieces import Piece, fuse
+from .substance import part_masses
 from .triangles import Mesh, join
 
 # The thinnest, typical and thickest wall of household containers, in metres. These are estimates.
@@ -121,19 +122,16 @@ class Made:
     material: Material
     note: str
 
-    @property
-    def mass(self) -> float:
-        solid, sheet = self.form.solid, self.form.sheet
-        return self.material.density * (
-            (solid.volume if solid else 0) + (sheet.area * self.wall if sheet else 0)
-        )
-
     def parts(self) -> Iterator[tuple[Part, Mesh | None]]:
         """Its parts, each with what a finger meets if that is not the part itself."""
         for mesh, wall in ((self.form.solid, None), (self.form.sheet, self.wall)):
             if mesh:
                 part = Part(self.name, mesh.vertices, mesh.faces.astype(np.int32), self.material, wall)
                 yield part, self.form.outside
+
+
+def _mass(bodies: Iterable[Made]) -> float:
+    return sum(part_masses([part for body in bodies for part, _ in body.parts()]))
 
 
 def millimetres(length: float) -> str:
@@ -146,7 +144,7 @@ def make(bodies: list[Body], mass: float | None) -> list[Made]:
         return [_as_described(body) for body in bodies]
     fixed = {body: _as_described(body) for body in bodies if body.spec.wall_thickness}
     free = [body for body in bodies if body not in fixed]
-    left = mass - sum(made.mass for made in fixed.values())
+    left = mass - _mass(fixed.values())
     if not free or left <= 0:
         raise InputError("the walls given leave nothing for the mass to set; give one or the other")
     settled = fixed | _solid_with_mass(free, left)
@@ -202,7 +200,7 @@ def _solid_with_mass(bodies: list[Body], mass: float) -> dict[Body, Made]:
         _as_described(b) if b.spec.solid else Made(b.name, b.filled, WALLS[label][1], b.material, "")
         for b in bodies
     ]
-    share = mass / sum(made.mass for made in solids)
+    share = mass / _mass(solids)
     too_light = share < _HOLLOW_BELOW.get(label, 0.6) or (
         label in _USUALLY_HOLLOW and share < 0.9 and main.hollowed.outside is not None
     )
@@ -229,11 +227,11 @@ def _solid_with_mass(bodies: list[Body], mass: float) -> dict[Body, Made]:
 
 def _hollow_with_mass(bodies: list[Body], mass: float) -> dict[Body, Made]:
     made = {body: _as_described(body) for body in bodies if body.spec.solid}
-    left = mass - sum(solid.mass for solid in made.values())
+    left = mass - _mass(made.values())
     if left <= 0:
         raise InputError(f"its solid parts alone weigh more than {mass:g} kg; check the mass")
     hollow = [body for body in bodies if body not in made]
-    wall = left / sum(Made(body.name, body.hollowed, 1.0, body.material, "").mass for body in hollow)
+    wall = left / _mass(Made(body.name, body.hollowed, 1.0, body.material, "") for body in hollow)
     for body in hollow:
         _check_wall(body, wall)
         made[body] = Made(
