@@ -40,7 +40,7 @@ class Person:
     nail_use: float = 0.2  # the chance that a tap or a tickle is made with the nails
     repetition: float = 0.3  # the chance of each further tap or stroke
     skin_friction: float = 0.6
-    stickiness: float = 0.2  # the share of the friction that comes in stick and slip; dry skin has more
+    stickiness: float = 0.07  # the share of the friction that comes in stick and slip; dry skin has more
 
     @classmethod
     def draw(cls, seed: int) -> "Person":
@@ -49,9 +49,7 @@ class Person:
             0, (0.35, 0.22, 0.3, 0.08, 0.3, 0.4)
         )
         nail_use, repetition = rng.beta(0.7, 2), 0.7 * rng.beta(1.2, 2)
-        return cls(
-            strength, tempo, patience, size, nail_use, repetition, 0.6 * friction, min(0.2 * stickiness, 1)
-        )
+        return cls(strength, tempo, patience, size, nail_use, repetition, 0.6 * friction, 0.07 * stickiness)
 
 
 def touch(gesture: str, person: Person, model: ObjectModel, rng: np.random.Generator) -> Drive:

@@ -1,5 +1,6 @@
 """What all contents share: the motion that they feel, and forces that outlast a segment."""
 
+import math
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -9,12 +10,15 @@ from ...errors import InputError
 from ...rig.streams import SAMPLE_RATE
 from ..drive import Drive
 from .loading import Loading, ShapesAlong
-from .vectors import Vector, cross, kernel, norm, plus, put, row, times
+from .vectors import Vector, cross, dot, inlined, kernel, norm, plus, put, row, times
 from .vessel import Vessel
 
 TICK = 63  # samples
 TICK_SECONDS = TICK / SAMPLE_RATE
 GRAVITY = 9.81
+
+# Two lags of 3 ms, which stand for the grip's give and hide the corners of poses joined by straight lines.
+_SMOOTHING = 1 - math.exp(-TICK_SECONDS / 0.003)
 
 # The rows of one tick's motion, each a vector in the object's frame: gravity less the acceleration of the
 # cavity's middle, angular velocity, and angular acceleration.
@@ -33,7 +37,7 @@ class ContentsModel(ABC):
         self._vessel, self._rng = vessel, rng
         self._points, self._directions = vessel.patches(on_wall, on_each_end)
         self._carried: np.ndarray | None = None
-        self._velocities = np.zeros((2, 3))  # linear and angular, in the world, over the last tick
+        self._velocities = np.zeros((4, 3))  # linear and angular, in the world, after each stage of smoothing
         self._resting_motion = np.zeros((3, 3))
         self._resting_motion[PULL, 2] = -GRAVITY
         self._resting = True
@@ -43,6 +47,11 @@ class ContentsModel(ABC):
     def mass(self) -> float:
         """kg."""
         return self.contents.mass
+
+    @property
+    def at_rest(self) -> bool:
+        """Whether the contents will stay silent until the object moves."""
+        return self._resting and self._carried is None
 
     def advance(self, rotations: np.ndarray, positions: np.ndarray) -> Drive | None:
         """The forces over t ticks (63 t samples), or None when there are none.
@@ -67,8 +76,8 @@ class ContentsModel(ABC):
             forces[: self.overhang] = self._carried
         if not idle:
             self._resting = self._step(motion, forces)
-        self._carried = forces[samples:].copy() if forces[samples:].any() else None
-        return Drive(self._points, self._directions, forces[:samples])
+        self._carried = None if _silent(forces[samples:]) else forces[samples:].copy()
+        return None if _silent(forces[:samples]) else Drive(self._points, self._directions, forces[:samples])
 
     def pour(self, volume_m3: float, seconds: float) -> None:
         """Let more liquid arrive at a steady rate over the next `seconds` of ticks."""
@@ -98,14 +107,22 @@ class ContentsModel(ABC):
         """Add the forces of `motion` (t, 3, 3), and say whether the contents end at rest."""
 
 
-@kernel
+@inlined
 def disturbs(motion: np.ndarray, resting_motion: np.ndarray) -> bool:
-    """Whether one tick's motion differs enough from that at which the contents came to rest to wake them."""
+    """Whether one tick's motion differs enough from the last disturbance to be one, and take its place."""
+    disturbed = _differs(motion, resting_motion)
+    if disturbed:
+        put(resting_motion, PULL, row(motion, PULL))
+    return disturbed
+
+
+@inlined
+def _differs(motion: np.ndarray, resting_motion: np.ndarray) -> bool:
     change = norm(plus(row(motion, PULL), row(resting_motion, PULL), -1.0))
     return change + 0.05 * norm(row(motion, SPIN_UP)) > 0.01 * GRAVITY or norm(row(motion, SPIN)) > 0.1
 
 
-@kernel
+@inlined
 def acceleration(motion: np.ndarray, offset: Vector, velocity: Vector) -> Vector:
     """Of a free body at `offset` from the cavity's middle, as seen from the moving object."""
     spin = row(motion, SPIN)
@@ -116,7 +133,15 @@ def acceleration(motion: np.ndarray, offset: Vector, velocity: Vector) -> Vector
 @kernel
 def _undisturbed(motion: np.ndarray, resting_motion: np.ndarray) -> bool:
     for tick in range(len(motion)):  # noqa: SIM110 (Numba takes no generator)
-        if disturbs(motion[tick], resting_motion):
+        if _differs(motion[tick], resting_motion):
+            return False
+    return True
+
+
+@kernel
+def _silent(forces: np.ndarray) -> bool:
+    for force in forces.flat:  # noqa: SIM110 (stops at the first force, as NumPy does not)
+        if force != 0:
             return False
     return True
 
@@ -133,14 +158,24 @@ def _felt_motion(
         for axis in range(3):
             step = plus(step, plus(row(after, axis), row(before, axis), -1.0), middle[axis])
             turn = plus(turn, cross(row(before, axis), row(after, axis)), 0.5)
-        velocity, spin = times(step, 1 / TICK_SECONDS), times(turn, 1 / TICK_SECONDS)
-        pull = plus((0.0, 0.0, -GRAVITY), plus(velocity, row(velocities, 0), -1.0), -1 / TICK_SECONDS)
-        spin_up = times(plus(spin, row(velocities, 1), -1.0), 1 / TICK_SECONDS)
-        put(velocities, 0, velocity)
-        put(velocities, 1, spin)
+        change = _smooth(velocities, 0, times(step, 1 / TICK_SECONDS))
+        pull = plus((0.0, 0.0, -GRAVITY), change, -1 / TICK_SECONDS)
+        spin_up = times(_smooth(velocities, 2, times(turn, 1 / TICK_SECONDS)), 1 / TICK_SECONDS)
+        spin = row(velocities, 3)
         for axis in range(3):
             for world in range(3):
                 motion[tick, PULL, axis] += before[axis, world] * pull[world]
                 motion[tick, SPIN, axis] += before[axis, world] * spin[world]
                 motion[tick, SPIN_UP, axis] += before[axis, world] * spin_up[world]
     return motion
+
+
+@inlined
+def _smooth(stages: np.ndarray, first: int, value: Vector) -> Vector:
+    """Feed `value` through two rows of `stages`, and return by how much the second changed."""
+    change = value
+    for stage in range(first, first + 2):
+        change = times(plus(value, row(stages, stage), -1.0), _SMOOTHING)
+        value = plus(row(stages, stage), change, 1.0)
+        put(stages, stage, value if dot(value, value) > 1e-30 else (0.0, 0.0, 0.0))
+    return change

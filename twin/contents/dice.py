@@ -10,21 +10,17 @@ from ...assets.contents import Dice, Grains
 from ...errors import InputError
 from .base import SPIN, SPIN_UP, TICK, TICK_SECONDS, ContentsModel, acceleration, disturbs
 from .impacts import add_impact, add_patter, contact_modulus, hertz_time, nearest_patch
-from .polyhedra import NORMAL, PAIR, POINT, WALL, Polyhedron, find_contacts, polyhedron
-from .vectors import Vector, across, cross, dot, inlined, kernel, norm, plus, put, row, times, unit
+from .impulses import relative_velocity, solve
+from .polyhedra import CONTACT, WALL, Polyhedron, find_contacts, polyhedron
+from .vectors import across, cross, kernel, norm, plus, put, row, times, unit, vector
 from .vessel import Vessel
 
-_SWEEPS = 8
 _CORNER_RADIUS = 1e-3  # m
-_SLOWEST_BOUNCE = 0.04  # m/s; gravity alone adds 0.014 a tick
 _SLOWEST_SLIDE = 0.01  # m/s
-_FASTEST_PUSH_OUT = 0.02  # m/s, of bodies that overlap
-_ALLOWED_OVERLAP = 2e-4  # m
 _CALM_TICKS = 70
-_MOST_STILL_TICKS = 2100  # a deep pile never stops trembling by itself
+_MOST_STILL_TICKS = 2100  # a deep pile may never stop trembling by itself
 
-# What the solver keeps of each contact.
-_APPROACH, _TARGET, _MASS, _IMPULSE, _FRICTION = range(5)
+_CALM, _STILL, _CONTACTS = range(3)
 
 
 class _Bodies(NamedTuple):
@@ -34,7 +30,8 @@ class _Bodies(NamedTuple):
     axes: np.ndarray  # (n + 1, 3, 3)
     velocities: np.ndarray  # (n + 1, 3) m/s
     spins: np.ndarray  # (n + 1, 3) rad/s
-    counters: np.ndarray  # ticks without movement, and ticks without a disturbance
+    contacts: np.ndarray  # (most,) those of the last tick
+    counters: np.ndarray  # ticks without movement, ticks without a disturbance, and contacts
 
 
 class _Constants(NamedTuple):
@@ -51,7 +48,7 @@ class RigidBodies(ContentsModel):
     """Dice; or grains as icosahedra, to check the statistical model against."""
 
     def __init__(self, contents: Dice | Grains, vessel: Vessel, rng: np.random.Generator) -> None:
-        super().__init__(contents, vessel, rng, on_wall=24, on_each_end=8)
+        super().__init__(contents, vessel, rng, on_wall=18, on_each_end=5)
         particle, wall = contents.particle, vessel.material
         self._shape = polyhedron(contents.edges if isinstance(contents, Dice) else 30, particle.volume)
         self._outline = np.column_stack([vessel.radii, vessel.heights])
@@ -91,14 +88,13 @@ class RigidBodies(ContentsModel):
             raise InputError(f"{self.contents} does not fit in {self._vessel.name}; use a wider container")
         centres = np.vstack([sites[:count], np.zeros(3)])
         axes = Rotation.from_quat(self._rng.normal(size=(count + 1, 4))).as_matrix()
-        self._bodies = _Bodies(
-            centres, axes, np.zeros_like(centres), np.zeros_like(centres), np.zeros(2, int)
-        )
+        velocities, spins = np.zeros((2, *centres.shape))
+        self._bodies = _Bodies(centres, axes, velocities, spins, np.zeros(40 * count + 200, CONTACT), np.zeros(3, int))
         still = np.tile(self._resting_motion, (_MOST_STILL_TICKS, 1, 1))
         unheard = np.zeros((0, len(self._points)), np.float32)
         for size in np.arange(scale, 1, 0.01):
             self._tumble(self._shape.scaled(size), still[:10], unheard)
-            self._bodies.counters[:] = 0
+            self._bodies.counters[:_CONTACTS] = 0
         self._tumble(self._shape, still, unheard)
 
     def _lattice(self, radius: float) -> np.ndarray:
@@ -125,20 +121,16 @@ def _tumble(
     forces: np.ndarray,
     rng: np.random.Generator,
 ) -> bool:
-    centres, axes, velocities, spins, counters = bodies
-    count = len(centres) - 1
-    contacts = np.empty((40 * count + 200, 3, 3))
-    solved = np.empty((len(contacts), _FRICTION + 3))
-    reaches = np.empty(count)
+    centres, axes, velocities, spins, earlier, counters = bodies
+    contacts, reaches, blows = np.empty_like(earlier), np.empty(len(centres) - 1), np.empty((len(centres), 2))
     middle = (0.0, 0.0, (outline[0, 1] + outline[-1, 1]) / 2)
     for tick in range(len(motion)):
         felt = motion[tick]
         if disturbs(felt, resting_motion):
-            counters[:] = 0
-            resting_motion[:] = felt
-        if counters[0] >= _CALM_TICKS:
+            counters[_CALM] = counters[_STILL] = 0
+        if counters[_CALM] >= _CALM_TICKS:
             continue
-        for body in range(count):
+        for body in range(len(reaches)):
             velocity, spin = row(velocities, body), row(spins, body)
             pull = acceleration(felt, plus(row(centres, body), middle, -1.0), velocity)
             put(velocities, body, plus(velocity, pull, TICK_SECONDS))
@@ -148,105 +140,40 @@ def _tumble(
                 plus(spin, plus(row(felt, SPIN_UP), cross(row(felt, SPIN), spin), 1.0), -TICK_SECONDS),
             )
             reaches[body] = TICK_SECONDS * (norm(row(velocities, body)) + shape.circumradius * norm(spin))
-        found = find_contacts(shape, outline, centres[:count], axes, reaches, contacts)
-        _solve(centres, velocities, spins, shape.gyration, constants, contacts[:found], solved)
-        if tick * TICK < len(forces):
-            _sound(bodies, constants, contacts[:found], solved, points, directions, forces, tick * TICK, rng)
-        fastest = _move(centres, axes, velocities, spins, shape.circumradius)
-        counters[1] += 1
-        counters[0] = counters[0] + 1 if fastest < _SLOWEST_SLIDE else 0
-        if counters[0] >= _CALM_TICKS or counters[1] >= _MOST_STILL_TICKS:
-            counters[0], velocities[:], spins[:] = _CALM_TICKS, 0.0, 0.0
-    return counters[0] >= _CALM_TICKS
-
-
-@inlined
-def _read(contacts: np.ndarray, index: int, field: int) -> Vector:
-    return contacts[index, field, 0], contacts[index, field, 1], contacts[index, field, 2]
-
-
-@inlined
-def _arms(centres: np.ndarray, contacts: np.ndarray, index: int) -> tuple[int, int, Vector, Vector]:
-    """The two bodies of a contact, and the lever arm of each."""
-    point, first, second = (
-        _read(contacts, index, POINT),
-        int(contacts[index, PAIR, 1]),
-        int(contacts[index, PAIR, 2]),
-    )
-    return first, second, plus(point, row(centres, first), -1.0), plus(point, row(centres, second), -1.0)
-
-
-@inlined
-def _speed_at(velocities: np.ndarray, spins: np.ndarray, body: int, arm: Vector) -> Vector:
-    return plus(row(velocities, body), cross(row(spins, body), arm), 1.0)
+        found = contacts[: find_contacts(shape, outline, centres, axes, reaches, contacts)]
+        lasting = earlier[: counters[_CONTACTS]]
+        solve(velocities, spins, found, lasting, shape.gyration, constants.restitution, constants.friction)
+        for index in range(len(found)):
+            earlier[index] = found[index]
+        if len(forces):
+            _find_blows(found, blows)
+            _sound(bodies, constants, found, blows, points, directions, forces, tick * TICK, rng)
+        moving = _move(centres, axes, velocities, spins, shape.circumradius) > _SLOWEST_SLIDE
+        counters[_CALM] = 0 if moving else counters[_CALM] + 1
+        counters[_STILL] += 1
+        counters[_CONTACTS] = len(found)
+        if counters[_CALM] >= _CALM_TICKS or counters[_STILL] >= _MOST_STILL_TICKS:
+            counters[_CALM], velocities[:], spins[:] = _CALM_TICKS, 0.0, 0.0
+    return counters[_CALM] >= _CALM_TICKS
 
 
 @kernel
-def _solve(
-    centres: np.ndarray,
-    velocities: np.ndarray,
-    spins: np.ndarray,
-    gyration: float,
-    constants: _Constants,
-    contacts: np.ndarray,
-    solved: np.ndarray,
-) -> None:
-    """Impulses, for each kg of a body, that stop gaps from closing. Gaps that close fast are bounced."""
-    for index in range(len(contacts)):
-        first, second, arm, other_arm = _arms(centres, contacts, index)
-        normal, gap = _read(contacts, index, NORMAL), contacts[index, PAIR, 0]
-        relative = plus(
-            _speed_at(velocities, spins, first, arm), _speed_at(velocities, spins, second, other_arm), -1.0
-        )
-        approach = -dot(relative, normal)
-        mobility = 1 + norm(cross(arm, normal)) ** 2 / gyration
-        if second != WALL:
-            mobility += 1 + norm(cross(other_arm, normal)) ** 2 / gyration
-        solved[index] = 0.0
-        solved[index, _MASS] = 1 / mobility
-        if approach > _SLOWEST_BOUNCE and gap < approach * TICK_SECONDS:
-            solved[index, _APPROACH], solved[index, _TARGET] = approach, constants.restitution * approach
-        elif gap > 0:
-            solved[index, _TARGET] = -gap / TICK_SECONDS
-        else:
-            solved[index, _TARGET] = min(
-                0.1 * max(-gap - _ALLOWED_OVERLAP, 0.0) / TICK_SECONDS, _FASTEST_PUSH_OUT
-            )
-
-    for _ in range(_SWEEPS):
-        for index in range(len(contacts)):
-            first, second, arm, other_arm = _arms(centres, contacts, index)
-            normal, free = _read(contacts, index, NORMAL), 0.0 if second == WALL else 1.0
-            relative = plus(
-                _speed_at(velocities, spins, first, arm),
-                _speed_at(velocities, spins, second, other_arm),
-                -1.0,
-            )
-            before = solved[index, _IMPULSE]
-            impulse = max(
-                before + (solved[index, _TARGET] - dot(relative, normal)) * solved[index, _MASS], 0.0
-            )
-            if impulse == 0 and before == 0:
-                continue
-            held = solved[index, _FRICTION], solved[index, _FRICTION + 1], solved[index, _FRICTION + 2]
-            # The least mass that the point shows in any direction, so that friction never overshoots.
-            mass = 1 / (1 + dot(arm, arm) / gyration + free * (1 + dot(other_arm, other_arm) / gyration))
-            friction = plus(held, across(relative, normal), -mass)
-            friction = times(friction, min(1.0, constants.friction * impulse / (norm(friction) + 1e-30)))
-            solved[index, _IMPULSE] = impulse
-            solved[index, _FRICTION], solved[index, _FRICTION + 1], solved[index, _FRICTION + 2] = friction
-            kick = plus(plus(friction, held, -1.0), normal, impulse - before)
-            for body, lever, share in ((first, arm, 1.0), (second, other_arm, -free)):
-                put(velocities, body, plus(row(velocities, body), kick, share))
-                put(spins, body, plus(row(spins, body), cross(lever, kick), share / gyration))
+def _find_blows(contacts: np.ndarray, blows: np.ndarray) -> None:
+    """Fill `blows` (n + 1, 2) with each body's fastest bounce, and the share of the tick before it."""
+    blows[:] = 0.0
+    for contact in contacts:
+        for body in (contact.first, contact.second):
+            if contact.impulse > 0 and contact.approach > blows[body, 0]:
+                blows[body, 0] = contact.approach
+                blows[body, 1] = max(contact.gap, 0.0) / (contact.approach * TICK_SECONDS)
 
 
-@inlined
+@kernel
 def _sound(
     bodies: _Bodies,
     constants: _Constants,
     contacts: np.ndarray,
-    solved: np.ndarray,
+    blows: np.ndarray,
     points: np.ndarray,
     directions: np.ndarray,
     forces: np.ndarray,
@@ -254,37 +181,32 @@ def _sound(
     rng: np.random.Generator,
 ) -> None:
     """A struck body passes the blow to the wall wherever it touches it; a sliding one rides the roughness."""
-    blows = np.zeros((len(bodies.centres), 2))  # each body's fastest approach, and when in the tick it lands
-    for index in range(len(contacts)):
-        approach = solved[index, _APPROACH]
-        for body in (int(contacts[index, PAIR, 1]), int(contacts[index, PAIR, 2])):
-            if solved[index, _IMPULSE] > 0 and approach > blows[body, 0]:
-                blows[body, 0] = approach
-                blows[body, 1] = max(contacts[index, PAIR, 0], 0.0) / (approach * TICK_SECONDS)
-    for index in range(len(contacts)):
-        body, other, arm, _ = _arms(bodies.centres, contacts, index)
-        impulse = constants.mass * solved[index, _IMPULSE]
-        if other != WALL or impulse == 0:
+    centres, velocities, spins = bodies.centres, bodies.velocities, bodies.spins
+    for contact in contacts:
+        if contact.second != WALL or contact.impulse == 0:
             continue
-        normal, approach = _read(contacts, index, NORMAL), blows[body, 0]
-        slip = norm(across(_speed_at(bodies.velocities, bodies.spins, body, arm), normal))
+        body, normal = contact.first, vector(contact.normal)
+        approach, slip = blows[body, 0], norm(across(relative_velocity(velocities, spins, contact), normal))
         if approach == 0 and slip < _SLOWEST_SLIDE:
             continue
-        patch = nearest_patch(points, directions, _read(contacts, index, POINT), times(normal, -1.0))
-        share = solved[index, _MASS]
-        seconds = hertz_time(share * constants.mass, _CORNER_RADIUS, constants.modulus, max(approach, slip))
+        point = plus(row(centres, body), vector(contact.arm), 1.0)
+        patch = nearest_patch(points, directions, point, times(normal, -1.0))
+        mass, impulse, tail = (
+            contact.mass * constants.mass,
+            contact.impulse * constants.mass,
+            contact.mass * constants.tail,
+        )
+        seconds = hertz_time(mass, _CORNER_RADIUS, constants.modulus, max(approach, slip))
         if approach > 0:
-            add_impact(forces, patch, start + TICK * blows[body, 1], impulse, seconds, share * constants.tail)
+            add_impact(forces, patch, start + TICK * blows[body, 1], impulse, seconds, tail)
         else:
             bumps = slip * TICK_SECONDS / constants.roughness_length
-            bump = min(impulse, share * constants.mass * slip * constants.roughness_slope)
-            add_patter(forces, patch, start, TICK, bumps, 1, bump, seconds, share * constants.tail, rng)
+            bump = min(impulse, mass * slip * constants.roughness_slope)
+            add_patter(forces, patch, start, TICK, bumps, 1, bump, seconds, tail, rng)
 
 
 @kernel
-def _move(
-    centres: np.ndarray, axes: np.ndarray, velocities: np.ndarray, spins: np.ndarray, radius: float
-) -> float:
+def _move(centres: np.ndarray, axes: np.ndarray, velocities: np.ndarray, spins: np.ndarray, radius: float) -> float:
     """Move every body by one tick, and return the highest speed of a corner."""
     fastest = 0.0
     for body in range(len(centres) - 1):

@@ -40,9 +40,7 @@ class _Parcels(NamedTuple):
 
 
 class _Heap(NamedTuple):
-    bounds: (
-        np.ndarray
-    )  # (tilts, 4) outward normal (r, z) and offset of each bounding plane, and the depth there
+    bounds: np.ndarray  # (tilts, 4) outward normal (r, z) and offset of each bounding plane, and the depth there
     middle: float  # m, height of the cavity's middle
     count: float  # grains in a parcel
     mass: float  # of one grain
@@ -102,9 +100,7 @@ def _bounds(vessel: Vessel, volume: float, diameter: float) -> np.ndarray:
     heap = -np.partition(-normals @ vessel.cloud.T, lowest - 1, axis=1)[:, :lowest]
     depths = 2 * np.maximum(heap.mean(axis=1) - heap.min(axis=1), diameter / 2)
     # A grain's centre keeps its radius from both faces of a corner, but the region must not vanish.
-    clear = np.maximum(
-        walls - diameter / 2 * np.abs(normals).sum(axis=1), normals @ vessel.cloud.mean(axis=0)
-    )
+    clear = np.maximum(walls - diameter / 2 * np.abs(normals).sum(axis=1), normals @ vessel.cloud.mean(axis=0))
     return np.column_stack([normals, np.minimum(heap.mean(axis=1), clear), depths])
 
 
@@ -126,7 +122,6 @@ def _flow(
         felt = motion[tick]
         if disturbs(felt, resting_motion):
             calm_ticks[0] = 0
-            resting_motion[:] = felt
         if calm_ticks[0] >= _CALM_TICKS:
             continue
         calm_ticks[0] += 1
@@ -161,9 +156,7 @@ def _flow(
                     )
                     velocity = plus(velocity, outward, -approach * heap.restitution / layers)
                 elif slip > _SLOWEST_SLIP:
-                    speed = math.sqrt(
-                        (_AGITATION * slip / layers) ** 2 + _TOPPLING**2 * 2 * GRAVITY * diameter
-                    )
+                    speed = math.sqrt((_AGITATION * slip / layers) ** 2 + _TOPPLING**2 * 2 * GRAVITY * diameter)
                     tumbles = _HITS_A_DIAMETER * slip * TICK_SECONDS / (diameter * layers)
                     # Impacts cannot hand the wall more momentum than the parcel's weight does.
                     hits = heap.count * min(tumbles, approach / (bounce * speed))
@@ -183,9 +176,7 @@ def _flow(
             if hits > 0:
                 seconds = min(slow_contact / speed**0.2, _LONGEST_CONTACT)
                 impulse = bounce * heap.mass * speed
-                add_patter(
-                    forces, patch, tick * TICK, TICK, hits, _MOST_DRAWN, impulse, seconds, heap.tail, rng
-                )
+                add_patter(forces, patch, tick * TICK, TICK, hits, _MOST_DRAWN, impulse, seconds, heap.tail, rng)
     return calm_ticks[0] >= _CALM_TICKS
 
 

@@ -23,9 +23,7 @@ def hertz_time(mass: float, radius: float, modulus: float, speed: float) -> floa
 
 
 @kernel
-def add_impact(
-    forces: np.ndarray, patch: int, start: float, impulse: float, seconds: float, tail: float
-) -> None:
+def add_impact(forces: np.ndarray, patch: int, start: float, impulse: float, seconds: float, tail: float) -> None:
     """Add `impulse` N s to `forces` (samples, k), from the fractional sample `start`.
 
     The pulse is a parabola `seconds` long, averaged over each sample. A thin wall gives way, which draws it
@@ -69,7 +67,8 @@ def add_patter(
     for _ in range(most if crowded else int(expected + rng.random())):
         size = rng.standard_normal()
         size = size * math.sqrt(expected / most) if crowded else abs(size)
-        add_impact(forces, patch, start + span * rng.random(), impulse * size, seconds, tail)
+        lasting = seconds * (0.6 + 0.8 * rng.random())  # no two bodies meet alike
+        add_impact(forces, patch, start + span * rng.random(), impulse * size, lasting, tail)
 
 
 @inlined

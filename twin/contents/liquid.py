@@ -137,9 +137,7 @@ def _tabulate(vessel: Vessel, liquid: Liquid) -> _Pool:
         frequencies, losses = zip(*(air_resonances(vessel, level) for level in levels), strict=True)
         air = np.hstack([1 / np.array(frequencies), losses])
     fluid, middle = liquid.fluid, tuple(vessel.middle)
-    return _Pool(
-        radii, levers, levels, air, middle, vessel.top, vessel.capacity, float(fluid.density), fluid.viscosity
-    )
+    return _Pool(radii, levers, levels, air, middle, vessel.top, vessel.capacity, float(fluid.density), fluid.viscosity)
 
 
 @inlined
@@ -168,7 +166,6 @@ def _slosh(
         felt = motion[tick]
         if disturbs(felt, resting_motion):
             state[_AWAKE] = 1.0
-            resting_motion[:] = felt
         if not state[_AWAKE]:
             continue
         poured = min(state[_TO_POUR], state[_FLOW] * TICK_SECONDS)
@@ -206,7 +203,7 @@ def _slosh(
                 pool.viscosity,
                 rng,
             )
-        ringing = air.shape[1] > 0 and _sound_air(forces, tick * TICK, air_state, air, fill, radius)
+        ringing = air.shape[1] > 0 and _sound_air(forces, tick * TICK, air_state, air, fill, headroom + radius)
         if settled and not ringing and state[_TO_POUR] == 0:
             state[_AWAKE] = 0.0
 
@@ -224,13 +221,7 @@ def _swing(
     stiffness = _SLOSH / radius * math.tanh(_SLOSH * depth / radius)  # omega^2 / g
     relative = plus(swing, cross(spin, normal), -1.0)
     speed = 2 / (_SLOSH**2 - 1) * lever * norm(relative)
-    drag = (
-        _TURBULENT_DRAG
-        * speed
-        / min(lever, 2 * depth + lever / 4)
-        * speed**2
-        / (speed**2 + _SLOWEST_SPLASH**2)
-    )
+    drag = _TURBULENT_DRAG * speed / min(lever, 2 * depth + lever / 4) * speed**2 / (speed**2 + _SLOWEST_SPLASH**2)
     # The boundary layers on the wall and on the floor.
     viscous = math.sqrt(viscosity * math.sqrt(GRAVITY * stiffness) / 2) * (1.84 / radius + 0.5 / depth)
     restoring = across(times(row(felt, PULL), -stiffness), normal)
@@ -265,12 +256,8 @@ def _splash(
     if rng.random() < chance:
         # The wall bears the momentum of the liquid that the pulsing bubble lifts above itself.
         pulsing = 3 * volume * _PULSATION * (2 * math.pi * minnaert_frequency(radius, density)) ** 2
-        force = (
-            _WALL_SHARE * density * pulsing * min(depth, _BUBBLE_DEPTH * radius) * math.sqrt(bubbles / chance)
-        )
-        add_bubble(
-            forces, patch, start + int(TICK * rng.random()), radius, density, viscosity, force * rng.normal()
-        )
+        force = _WALL_SHARE * density * pulsing * min(depth, _BUBBLE_DEPTH * radius) * math.sqrt(bubbles / chance)
+        add_bubble(forces, patch, start + int(TICK * rng.random()), radius, density, viscosity, force * rng.normal())
     drop = density * 4 / 3 * math.pi * _DROP_RADIUS**3
     drops = _SPRAY_SHARE * energy / (drop * speed**2 / 2 + 4 * math.pi * 0.072 * _DROP_RADIUS**2)
     # A drop's force peaks once it has flattened by about a fifth of its width.
@@ -280,15 +267,15 @@ def _splash(
 
 @inlined
 def _sound_air(
-    forces: np.ndarray, start: int, air_state: np.ndarray, air: np.ndarray, fill: float, radius: float
+    forces: np.ndarray, start: int, air_state: np.ndarray, air: np.ndarray, fill: float, length: float
 ) -> bool:
     """Drive the air's resonances with one tick of the splashing, and say whether they still ring.
 
     What pushes the wall also heaves the surface, whose volume acceleration pumps the air.
     """
     last = forces.shape[1] - 1
-    # Pressure on the wall above the liquid, for each newton that lifts a bubble's depth of liquid.
-    coupling = 2 * AIR_DENSITY * SOUND_SPEED**2 * (4 / (math.pi * radius)) / (_WALL_SHARE * 1000 * 0.01)
+    # The air's push on an area like the surface's, for each newton that heaves a centimetre of water.
+    coupling = 2 * AIR_DENSITY * SOUND_SPEED**2 / length / (_WALL_SHARE * 1000 * 0.01)
     for resonance in range(RESONANCES):
         angle = 2 * math.pi / (_between(air, fill, resonance) * SAMPLE_RATE)
         kept = math.exp(-angle * _between(air, fill, RESONANCES + resonance) / 2)

@@ -28,9 +28,7 @@ class Loading:
         self._harmonics = self._floor = np.empty(0)
         self._by_level: dict[int, np.ndarray] = {}
 
-    def added_volumes(
-        self, volume: float, frequencies_hz: np.ndarray, shapes_along: ShapesAlong
-    ) -> np.ndarray:
+    def added_volumes(self, volume: float, frequencies_hz: np.ndarray, shapes_along: ShapesAlong) -> np.ndarray:
         """(modes,) added mass over modal mass, for each kg/m3 of a filling of `volume` m3."""
         vessel = self._vessel
         if not np.array_equal(frequencies_hz, self._frequencies):

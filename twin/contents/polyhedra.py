@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial import ConvexHull
@@ -10,8 +10,26 @@ from scipy.spatial import ConvexHull
 from .vectors import Vector, dot, inlined, kernel, plus, row, times
 
 WALL = -1
-# The rows of a contact: its point, the normal that pushes the first body, and (gap, first body, second body).
-POINT, NORMAL, PAIR = range(3)
+CONTACT = np.dtype(
+    [
+        ("key", np.int64),  # rises through the list, and names the same two features from tick to tick
+        ("first", np.int64),
+        ("second", np.int64),
+        ("gap", float),
+        ("normal", float, 3),  # pushes the first body
+        ("arm", float, 3),  # from the first body's centre
+        ("other_arm", float, 3),
+        # The rest is the solver's, for each kg of a body.
+        ("approach", float),  # m/s if the contact bounces, or 0
+        ("target", float),
+        ("mass", float),
+        ("sliding_mass", float),
+        ("impulse", float),
+        ("friction", float, 3),
+    ]
+)
+
+_Frame = tuple[Vector, Vector, Vector]
 
 _GOLDEN = (1 + math.sqrt(5)) / 2
 _SIGNS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
@@ -49,9 +67,7 @@ def polyhedron(edges: int, volume: float) -> Polyhedron:
     probes = np.array([*corners, *(a + share * (b - a) for a, b in pairs for share in shares)])
     normals = np.unique(hull.equations[:, :3].round(12) + 0.0, axis=0)
     gyration = _INERTIAS[edges] * math.dist(*pairs[0]) ** 2
-    shape = Polyhedron(
-        probes, normals, len(corners), -hull.equations[0, 3], math.hypot(*corners[0]), gyration
-    )
+    shape = Polyhedron(probes, normals, len(corners), -hull.equations[0, 3], math.hypot(*corners[0]), gyration)
     return shape.scaled((volume / hull.volume) ** (1 / 3))
 
 
@@ -64,46 +80,118 @@ def find_contacts(
     reaches: np.ndarray,
     contacts: np.ndarray,
 ) -> int:
-    """Fill `contacts` (most, 3, 3) with every gap that may close within a tick, and count them.
+    """Fill `contacts` with every gap that may close within a tick, and count them.
 
     `outline` (k, 2) is the wall's radius and height about the z axis, `axes` (n, 3, 3) holds each body's own
     axes as rows, and `reaches` (n,) how far its corners may move.
     """
-    count = 0
-    room = 2 * len(shape.probes) + 3 * shape.corners
-    for body in range(len(centres)):
-        if count + room < len(contacts):
-            count = _touch_wall(shape, outline, centres, axes, body, reaches[body] + _SLOP, contacts, count)
+    probes, normals, corners, inradius, circumradius, _ = shape
+    count, keys = 0, len(probes) + 3 * corners
+    for body in range(len(reaches)):
+        centre, frame = row(centres, body), _frame(axes, body)
+        margin, key = reaches[body] + _SLOP, 2 * keys * body * len(reaches)
+        near_side = _side_gap(outline, centre)[0] < circumradius + margin
+        for corner in range(corners if count + keys < len(contacts) else 0):
+            arm = _outwards(frame, row(probes, corner))
+            point = plus(centre, arm, 1.0)
+            floor, lid = (
+                (point[2] - outline[0, 1], (0.0, 0.0, 1.0)),
+                (outline[-1, 1] - point[2], (0.0, 0.0, -1.0)),
+            )
+            for gap, normal in (floor, lid, _side_gap(outline, point) if near_side else (1.0, arm)):
+                key += 1
+                if gap < margin:
+                    _record(contacts[count], key, body, WALL, gap, normal, arm, (0.0, 0.0, 0.0))
+                    count += 1
+
         for other in range(body):
-            margin = reaches[body] + reaches[other] + _SLOP
-            apart = plus(row(centres, body), row(centres, other), -1.0)
-            if dot(apart, apart) < (2 * shape.circumradius + margin) ** 2 and count + room < len(contacts):
-                count = _touch_body(shape, centres, axes, body, other, margin, contacts, count)
-                count = _touch_body(shape, centres, axes, other, body, margin, contacts, count)
+            margin, apart = reaches[body] + reaches[other] + _SLOP, plus(centre, row(centres, other), -1.0)
+            if dot(apart, apart) > (2 * circumradius + margin) ** 2 or count + 2 * keys > len(contacts):
+                continue
+            # The probes of each body against the faces of the other.
+            for side, (first, second) in enumerate(((body, other), (other, body))):
+                key = keys * (2 * (body * len(reaches) + other + 1) + side)
+                own, faced, offset = _frame(axes, first), _frame(axes, second), times(apart, 1.0 - 2 * side)
+                # Most probes lie clear of the face that looks most nearly at their body.
+                height, facing = _nearest_face(normals, _inwards(faced, offset))
+                facing = _inwards(own, _outwards(faced, facing))
+                for probe in range(len(probes)):
+                    if height + dot(row(probes, probe), facing) > inradius + margin:
+                        continue
+                    arm = _outwards(own, row(probes, probe))
+                    other_arm = plus(offset, arm, 1.0)
+                    if dot(other_arm, other_arm) > (circumradius + margin) ** 2:
+                        continue
+                    gap, normal = _nearest_face(normals, _inwards(faced, other_arm))
+                    normal = _outwards(faced, normal)
+                    # A face that looks away from the body would hook it.
+                    if gap < inradius + margin and dot(normal, offset) > 0:
+                        _record(
+                            contacts[count],
+                            key + probe,
+                            first,
+                            second,
+                            gap - inradius,
+                            normal,
+                            arm,
+                            other_arm,
+                        )
+                        count += 1
     return count
 
 
 @inlined
-def _outwards(axes: np.ndarray, body: int, local: Vector) -> Vector:
-    x, y, z = local
+def _frame(axes: np.ndarray, body: int) -> _Frame:
     return (
-        x * axes[body, 0, 0] + y * axes[body, 1, 0] + z * axes[body, 2, 0],
-        x * axes[body, 0, 1] + y * axes[body, 1, 1] + z * axes[body, 2, 1],
-        x * axes[body, 0, 2] + y * axes[body, 1, 2] + z * axes[body, 2, 2],
+        (axes[body, 0, 0], axes[body, 0, 1], axes[body, 0, 2]),
+        (axes[body, 1, 0], axes[body, 1, 1], axes[body, 1, 2]),
+        (axes[body, 2, 0], axes[body, 2, 1], axes[body, 2, 2]),
     )
 
 
-@inlined
-def _record(contacts: np.ndarray, count: int, point: Vector, normal: Vector, pair: Vector) -> int:
-    for axis in range(3):
-        contacts[count, POINT, axis] = point[axis]
-        contacts[count, NORMAL, axis] = normal[axis]
-        contacts[count, PAIR, axis] = pair[axis]
-    return count + 1
+@kernel
+def _outwards(frame: _Frame, local: Vector) -> Vector:
+    return plus(plus(times(frame[0], local[0]), frame[1], local[1]), frame[2], local[2])
 
 
 @kernel
-def side_gap(outline: np.ndarray, point: Vector) -> tuple[float, Vector]:
+def _inwards(frame: _Frame, vector: Vector) -> Vector:
+    return dot(frame[0], vector), dot(frame[1], vector), dot(frame[2], vector)
+
+
+@inlined
+def _nearest_face(normals: np.ndarray, local: Vector) -> tuple[float, Vector]:
+    """The normal along which `local` reaches furthest, and how far."""
+    furthest, nearest = -1.0, 0
+    for face in range(len(normals)):
+        height = dot(local, row(normals, face))
+        if height > furthest:
+            furthest, nearest = height, face
+    return furthest, row(normals, nearest)
+
+
+@kernel
+def _record(
+    contact: Any,
+    key: int,
+    first: int,
+    second: int,
+    gap: float,
+    normal: Vector,
+    arm: Vector,
+    other_arm: Vector,
+) -> None:
+    contact.key, contact.first, contact.second, contact.gap = key, first, second, gap
+    for axis in range(3):
+        contact.normal[axis], contact.arm[axis], contact.other_arm[axis] = (
+            normal[axis],
+            arm[axis],
+            other_arm[axis],
+        )
+
+
+@kernel
+def _side_gap(outline: np.ndarray, point: Vector) -> tuple[float, Vector]:
     """The distance from `point` to the side wall, negative outside, and the inward normal there."""
     radius = math.sqrt(point[0] ** 2 + point[1] ** 2) + 1e-12
     least, gap, inwards, upwards = 1e9, 0.0, 1.0, 0.0
@@ -120,66 +208,3 @@ def side_gap(outline: np.ndarray, point: Vector) -> tuple[float, Vector]:
     length = math.sqrt(inwards**2 + upwards**2)
     normal = times((-inwards * point[0] / radius, -inwards * point[1] / radius, upwards), 1 / length)
     return math.copysign(math.sqrt(least), gap), normal
-
-
-@kernel
-def _touch_wall(
-    shape: Polyhedron,
-    outline: np.ndarray,
-    centres: np.ndarray,
-    axes: np.ndarray,
-    body: int,
-    margin: float,
-    contacts: np.ndarray,
-    count: int,
-) -> int:
-    centre, probes = row(centres, body), shape.probes
-    clearance, _ = side_gap(outline, centre)
-    for corner in range(shape.corners):
-        offset = _outwards(axes, body, row(probes, corner))
-        point = plus(centre, offset, 1.0)
-        for end, facing in ((0, 1.0), (len(outline) - 1, -1.0)):
-            gap = facing * (point[2] - outline[end, 1])
-            if gap < margin:
-                count = _record(contacts, count, point, (0.0, 0.0, facing), (gap, float(body), float(WALL)))
-        if clearance < shape.circumradius + margin:
-            gap, normal = side_gap(outline, point)
-            if gap < margin:
-                count = _record(contacts, count, point, normal, (gap, float(body), float(WALL)))
-    return count
-
-
-@kernel
-def _touch_body(
-    shape: Polyhedron,
-    centres: np.ndarray,
-    axes: np.ndarray,
-    body: int,
-    other: int,
-    margin: float,
-    contacts: np.ndarray,
-    count: int,
-) -> int:
-    """The probes of `body` against the faces of `other`."""
-    probes, normals = shape.probes, shape.normals
-    apart = plus(row(centres, body), row(centres, other), -1.0)
-    for probe in range(len(probes)):
-        offset = plus(apart, _outwards(axes, body, row(probes, probe)), 1.0)
-        if dot(offset, offset) > (shape.circumradius + margin) ** 2:
-            continue
-        local = (
-            dot(offset, row(axes[other], 0)),
-            dot(offset, row(axes[other], 1)),
-            dot(offset, row(axes[other], 2)),
-        )
-        gap, nearest = -1.0, 0
-        for face in range(len(normals)):
-            height = dot(local, row(normals, face)) - shape.inradius
-            if height > gap:
-                gap, nearest = height, face
-        normal = _outwards(axes, other, row(normals, nearest))
-        # A face that looks away from the body would hook it.
-        if gap < margin and dot(normal, apart) > 0:
-            point = plus(row(centres, other), offset, 1.0)
-            count = _record(contacts, count, point, normal, (gap, float(body), float(other)))
-    return count

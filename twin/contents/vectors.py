@@ -18,8 +18,13 @@ def row(array: np.ndarray, index: int) -> Vector:
 
 
 @inlined
-def put(array: np.ndarray, index: int, vector: Vector) -> None:
-    array[index, 0], array[index, 1], array[index, 2] = vector
+def vector(array: np.ndarray) -> Vector:
+    return array[0], array[1], array[2]
+
+
+@inlined
+def put(array: np.ndarray, index: int, value: Vector) -> None:
+    array[index, 0], array[index, 1], array[index, 2] = value
 
 
 @kernel

@@ -28,9 +28,7 @@ class Vessel:
         self.middle = self.axis + np.array([0, 0, (self.floor + self.top) / 2])
 
         self._levels = np.linspace(self.floor, self.top, _SLICES + 1)
-        self._volumes = cumulative_trapezoid(
-            np.pi * self.radius_at(self._levels) ** 2, self._levels, initial=0
-        )
+        self._volumes = cumulative_trapezoid(np.pi * self.radius_at(self._levels) ** 2, self._levels, initial=0)
         self.capacity = float(self._volumes[-1])
 
         measured = [(*_area_and_thickness(part), part.material) for part in model.parts]
