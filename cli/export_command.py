@@ -12,7 +12,7 @@ from .output import json_option, show
 @json_option
 def command(dataset: Path, out: Path, as_json: bool) -> None:
     """Write a data set's taps as `x y z a v f i` files with their audio."""
-    from ..workflows.exporting import export_taps
+    from ..workflows.tap_export import export_taps
 
     report = export_taps(dataset, out)
     text = f"{report.episodes} tap files with {report.taps} taps and {report.sounds} sounds in {out}"

@@ -44,7 +44,8 @@ def command(dataset: Path, source: Any, whole: str | None, out: Path, as_json: b
         lines.append(f"contacts: {counts_line(report.materials)}")
     lines += [
         f"{fit['episode']}: {fit['model']} at {degrees(fit['yaw']):.0f} degrees, median distance "
-        f"{1000 * fit['median_distance']:.1f} mm; unlabelled: {fit['stray']} stray, {fit['ambiguous']} ambiguous"
+        f"{1000 * fit['median_distance']:.1f} mm; "
+        f"unlabelled: {fit['stray']} stray, {fit['ambiguous']} ambiguous"
         for fit in report.fits
     ]
     lines += [f"not labelled: {problem}" for problem in report.problems]

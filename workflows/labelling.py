@@ -173,7 +173,11 @@ def _registered(
     }
     report.fits.append({"episode": episode.key} | labelling)
     report.notes += [note for note in model.notes if note not in report.notes]
-    arrays = {"cloud_points": fit.place(cloud.points).astype(np.float32), "cloud_materials": cloud_materials}
+    arrays = {
+        "cloud_points": fit.place(cloud.points).astype(np.float32),
+        "cloud_normals": (fit.place(cloud.normals) - fit.offset).astype(np.float32),
+        "cloud_materials": cloud_materials,
+    }
     return _Labelled(_with(episode.info, set(cloud_materials.tolist()), labelling), arrays, by_step)
 
 

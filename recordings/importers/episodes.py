@@ -14,9 +14,9 @@ from ...rig.streams import FINGERS, SAMPLE_RATE
 from ...rig.strikes import WINDOW, find_strikes, locate_strike, strike_window
 from ..signals import Signal
 from .audio import AUDIO_SUFFIXES, Audio, Flaw, read_audio
+from .number_tables import parse_number
 from .series import RATE_NAMES, read_series
 from .sources import Entry
-from .tables import parse_number
 from .tap_files import read_taps, tap_and_finger
 
 CUTS = ("none", "strikes", "strike")
@@ -97,9 +97,9 @@ def _main_strike(samples: np.ndarray) -> int:
 
 
 def _series_content(entry: Entry, reading: Reading) -> Content:
-    listed = next((entry.metadata[name] for name in RATE_NAMES if name in entry.metadata), None)
-    rate = reading.rate if listed is None else parse_number(listed.lower().removesuffix("hz"))
-    series = read_series(entry.path, rate=rate, name=reading.name)
+    listed = next((entry.metadata[name] for name in RATE_NAMES if name in entry.metadata), "")
+    rate = parse_number(listed.lower().removesuffix("hz"))
+    series = read_series(entry.path, rate=rate or reading.rate, name=reading.name)
     if series.rate is None:
         series.flaws.append(Flaw("no-rate", "stored as plain arrays; give --rate to store signals"))
         step: dict[str, Any] = series.signals
@@ -132,7 +132,7 @@ def _tap_content(path: Path, sounds: list[Path]) -> Content:
 
     unheard = 0
     for tap, points, heard, contact in zip(taps.numbers, taps.points, taps.heard, taps.contact, strict=True):
-        step = {"primitive": "tap", "tap": tap, "heard": heard}
+        step = {"primitive": "tap", "tap": tap, "sound_contact": heard}
         recorded = np.isin(range(FINGERS), list(windows[tap]))
         if recorded.any():
             audio = np.zeros((FINGERS, WINDOW), np.float32)

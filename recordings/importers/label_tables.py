@@ -2,6 +2,7 @@
 
 import csv
 import re
+from itertools import zip_longest
 from pathlib import Path
 
 from ...errors import InputError
@@ -57,13 +58,9 @@ def read_label_table(path: Path) -> list[dict[str, str]] | None:
                 f"{path}, line {line}: {len(cells)} cells under {len(keys)} headings; "
                 f"give every column a heading, and quote text that holds {separator!r}"
             )
-        row = {
-            key: _QUOTED_FORMULA.sub("", " ".join(cell.split()))
-            for key, cell in zip(keys, cells, strict=False)
-            if cell
-        }
-        if "file" in row:
-            table.append(row | {"file": cells[file_column]})
+        texts = [_QUOTED_FORMULA.sub("", " ".join(cell.split())) for cell in cells]
+        if any(texts[file_column : file_column + 1]):
+            table.append(dict(zip_longest(keys, texts, fillvalue="")) | {"file": cells[file_column]})
     return table
 
 

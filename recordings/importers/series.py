@@ -1,12 +1,9 @@
 """Accelerometer and other time series, from CSV, NPY and NPZ files."""
 
-import math
 import re
 import zipfile
 import zlib
-from array import array
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -15,7 +12,8 @@ import numpy as np
 
 from ...errors import InputError
 from .audio import Flaw, level_flaws
-from .tables import Row, column_key, find_start, parse_number, read_text, split_rows
+from .number_tables import read_number_table
+from .tables import column_key
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 SERIES_SUFFIXES = (*TEXT_SUFFIXES, ".npy", ".npz")
@@ -31,7 +29,7 @@ _SECONDS_IN = {
     **dict.fromkeys(("ns", "nanos", "nanoseconds"), 1e-9),
     **dict.fromkeys(("min", "minutes"), 60.0),
 }
-_COUNTERS = ("", "index", "sample", "n", "unnamed_0")
+_COUNTERS = ("", "0", "index", "sample", "n", "unnamed_0")
 _MOST_GRID_GROWTH = 4
 
 
@@ -114,91 +112,28 @@ def _load_arrays(path: Path, name: str) -> dict[str, np.ndarray]:
 
 
 def _read_table(path: Path, name: str, rate: float | None) -> Series:
-    text = read_text(path)
-    start = find_start(text, path, _is_data, blanks=True)
-    if start is None:
-        raise InputError(f"{path}: neither rows of numbers nor a table with a column of file names")
-    separator, (first_line, first) = start
-    above: list[str] = []
-    numbers = array("d")
-    numeric = [column for column, cell in enumerate(first) if _value(cell) is not None]
-    marks = set()
-    for line, cells in split_rows(text, separator, path):
-        if line < first_line:
-            # A row of units may stand between the headings and the numbers.
-            units = len(cells) <= len(above) and all(re.fullmatch(r"[(\[].*[)\]]|", cell) for cell in cells)
-            above = (
-                [" ".join(pair) for pair in zip(above, cells + [""] * len(above), strict=False)]
-                if units
-                else cells
-            )
-        elif cells != above and not cells[0].startswith("#"):
-            numbers.extend(_row_values((line, cells), numeric, max(len(first), len(above)), path))
-            marks.update(
-                mark for mark in ".," for column in numeric if mark in cells[min(column, len(cells) - 1)]
-            )
-    if not numbers:
-        return Series({})
-    if len(marks) == 2 or (separator == "," and ("," in marks or (len(above), len(first)) == (1, 2))):
-        raise InputError(f"{path}: a comma here could be a decimal mark or not; save numbers as 1234.5")
-    if len(above) > len(first) and above[0] == "#":
-        above = above[1:]
-    return _table_series(np.frombuffer(numbers).reshape(-1, len(numeric)).T, first, above, name, rate, path)
-
-
-def _table_series(
-    columns: np.ndarray, first: list[str], above: list[str], name: str, rate: float | None, path: Path
-) -> Series:
-    numeric = [column for column, cell in enumerate(first) if _value(cell) is not None]
-    titled = len(above) >= len(first)
-    headings = above if titled else [f"column {column + 1}" for column in range(len(first))]
-    clock, kept = None, {}
-    for column, values in zip(numeric, columns, strict=True):
-        heading = headings[column]
-        steps = np.diff(values)
-        counts = column == 0 and len(numeric) > 1 and len(steps) > 1 and steps.min() > 0
-        if parse_number(first[column]) is None:
-            clock = clock or ("time_s", values)
-        elif _is_time(heading) or (counts and not titled and np.ptp(steps) < 0.5 * steps.mean()):
-            clock = clock or (heading, values)
-        elif not (counts and column_key(heading) in _COUNTERS):
-            kept[column] = values
-    series = Series({name: np.array(list(kept.values()))} if kept else {}, rate)
+    table = read_number_table(path)
+    headings = table.headings or [f"column {column + 1}" for column in range(len(table.columns))]
+    clock, kept = None, []
+    for column, (heading, values) in enumerate(zip(headings, table.columns, strict=True)):
+        # An unnamed first column that rises evenly is the time, or a count of the rows.
+        unnamed = column == 0 < len(headings) - 1 and (not table.headings or column_key(heading) in _COUNTERS)
+        if _is_time(heading) or (unnamed and _rises_evenly(values)):
+            clock = heading, values
+        else:
+            kept.append(column)
+    series = Series({name: table.columns[kept]} if kept else {}, rate)
     series.metadata["channel_names"] = [headings[column] for column in kept]
-    if dropped := [heading for column, heading in enumerate(headings) if column not in numeric]:
-        series.flaws.append(Flaw("text-column", f"{', '.join(dropped)} holds no numbers and is not stored"))
+    if table.text_headings:
+        series.flaws.append(Flaw("text-column", f"not stored: {', '.join(table.text_headings)}"))
     if clock:
         _apply_times(series, *clock, path)
     return series
 
 
-def _value(cell: str) -> float | None:
-    """A number, or an ISO 8601 time as seconds."""
-    if (number := parse_number(cell)) is not None:
-        return number
-    try:
-        moment = datetime.fromisoformat(cell)
-    except ValueError:
-        return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-
-
-def _is_data(cells: list[str]) -> bool:
-    others = [cell for cell in cells if _value(cell) is None]
-    return 2 * len(others) < len(cells) and all(not cell or cell[0].isalpha() for cell in others)
-
-
-def _row_values(row: Row, numeric: list[int], width: int, path: Path) -> list[float]:
-    line, cells = row
-    if len(cells) > width:
-        raise InputError(f"{path}, line {line}: {len(cells)} cells in a table of {width} columns")
-    values = []
-    for column in numeric:
-        cell = cells[column] if column < len(cells) else ""
-        if (value := _value(cell) if cell else math.nan) is None:
-            raise InputError(f"{path}, line {line}: {cell[:40]!r} is not a number")
-        values.append(value)
-    return values
+def _rises_evenly(values: np.ndarray) -> bool:
+    steps = np.diff(values)
+    return len(steps) > 1 and bool(steps.min() > 0 and steps.max() < 1.5 * steps.min())
 
 
 def _is_time(heading: str) -> bool:
@@ -208,18 +143,15 @@ def _is_time(heading: str) -> bool:
 
 def _apply_times(series: Series, heading: str, times: np.ndarray, path: Path) -> None:
     """Take the rate from `times`, and put unevenly spaced samples on an even grid."""
-    steps = np.diff(times)
     if any(values.shape[1] != len(times) for values in series.signals.values()):
-        raise InputError(f"{path}: {heading} has {len(times)} values, which is not the length of every array")
-    if not (np.isfinite(times).all() and (steps >= 0).all() and steps.any()):
-        raise InputError(f"{path}: the times in {heading!r} do not rise from row to row")
-    elapsed = times - times[0]
+        raise InputError(f"{path}: {heading!r} has {len(times)} values, but not every array is that long")
+    if not np.isfinite(times).all() or (np.diff(times) < 0).any() or times[-1] == times[0]:
+        raise InputError(f"{path}: the times in {heading!r} must be numbers that rise from row to row")
+    elapsed, steps = times - times[0], np.diff(times)
     step = elapsed[-1] / len(steps)
-    # Times rounded for printing stray from the grid by up to their resolution.
-    resolution = steps[steps > 0].min() if (steps == 0).any() else step / 2
-    if np.abs(elapsed - step * np.arange(len(times))).max() > resolution or steps.max() > 1.6 * max(
-        step, resolution
-    ):
+    # Times rounded for printing repeat, and stray from the grid by up to their resolution.
+    allowed = steps[steps > 0].min() if (steps == 0).mean() > 0.1 else step / 2
+    if np.abs(elapsed - step * np.arange(len(times))).max() > allowed or steps.max() > step + allowed:
         step = np.median(steps) or step
         if elapsed[-1] / step > _MOST_GRID_GROWTH * len(times):
             raise InputError(

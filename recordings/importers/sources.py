@@ -235,6 +235,7 @@ def _label_key(headings: list[str], label_column: str | None, table: Path, listi
 
 
 def _label_from_row(entry: Entry, row: dict[str, str], label_key: str, object_key: str) -> None:
+    row = {key: cell.lower() if key == "split" else cell for key, cell in row.items() if cell}
     if not label_key or entry.sounds is not None:
         _label_from_folders(entry)
     entry.object = row.get(object_key, entry.object)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -19,30 +20,22 @@ _SEPARATORS = ("\t", ";", ",", "|")
 Row = tuple[int, list[str]]  # a line number, from 1, and that line's cells
 
 
-def read_text(path: Path, most_bytes: int = MOST_TEXT_BYTES) -> str:
+def read_text(path: Path) -> str:
     """A file's text, from UTF-8, UTF-16 or Windows-1252."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")
-    if path.stat().st_size > most_bytes:
-        raise InputError(f"{path}: larger than {most_bytes / 1e6:g} MB; split it")
+    if path.stat().st_size > MOST_TEXT_BYTES:
+        raise InputError(f"{path}: larger than {MOST_TEXT_BYTES / 1e6:g} MB; split it")
     encodings = ["utf_8", "utf_16", "cp1252"]
     text = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=1.0).best()
     if text is None:
         raise InputError(f"{path}: not a text file; save it as CSV in UTF-8")
-    return str(text)
+    return unicodedata.normalize("NFC", str(text)).replace("\0", "")
 
 
 def column_key(heading: str) -> str:
     """A heading without its case, spacing and punctuation: "Object ID" gives "object_id"."""
     return re.sub(r"[\W_]+", "_", heading.casefold()).strip("_")
-
-
-def parse_number(cell: str) -> float | None:
-    """A cell's value, with a decimal point or comma, or None if it is no number."""
-    try:
-        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        return None
 
 
 def split_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
@@ -64,13 +57,13 @@ def split_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
 
 
 def find_start(
-    text: str, path: Path, starts_table: Callable[[list[str]], bool], *, blanks: bool = False
+    text: str, path: Path, score: Callable[[list[str]], float], *, blanks: bool = False
 ) -> tuple[str, Row] | None:
-    """The separator and the first row that `starts_table`, below any title. `blanks` may separate too."""
-    head = text[: 1 << 17]
+    """The first row with a `score` above zero, and the separator that suits it best; maybe `blanks`."""
+    head = text[: 1 << 16]
     found = []
     for separator in (*_SEPARATORS, " ") if blanks else _SEPARATORS:
         rows = islice(split_rows(head, separator, path), MOST_LINES_ABOVE_TABLE)
-        if row := next((row for row in rows if starts_table(row[1])), None):
-            found.append((separator, row))
-    return min(found, key=lambda start: (len(start[1][1]) == 1, start[1][0]), default=None)
+        if row := next((row for row in rows if score(row[1])), None):
+            found.append(((len(row[1]) == 1, row[0], -score(row[1])), separator, row))
+    return min(found, key=lambda start: start[0])[1:] if found else None

@@ -8,12 +8,12 @@ import numpy as np
 
 from ...errors import InputError
 from ...rig.streams import FINGERS
-from .tables import find_start, parse_number, read_text, split_rows
+from .number_tables import NumberTable, read_number_table
+from .tables import column_key
 
 MOST_TAPS = 100_000
 
 _COLUMNS = "x y z a v f i"
-_MOST_BYTES = 64_000_000
 _CENTIMETRE = 0.01
 _FARTHEST_CM = 1000
 
@@ -31,7 +31,10 @@ class Taps:
 def read_taps(path: str | Path) -> Taps:
     """Read a tap file. Rows may come in any order, and those without a contact may be left out."""
     path = Path(path)
-    lines, rows = _read_rows(path)
+    table = read_number_table(path, most_rows=FINGERS * MOST_TAPS + 1)
+    lines, rows = table.lines, _tap_rows(table)
+    if rows is None:
+        raise InputError(f"{path}: expected the seven columns {_COLUMNS}, each holding numbers")
 
     def refuse(wrong: np.ndarray, rule: str) -> None:
         if wrong.any():
@@ -43,6 +46,7 @@ def read_taps(path: str | Path) -> Taps:
     # The paper does not say where f and i start, so a finger 4 or a tap 0 settles it.
     finger = finger - (finger.min() >= 1 and finger.max() == FINGERS)
     tap = tap + (tap.min() == 0)
+    refuse(tap > MOST_TAPS, f"an object has at most {MOST_TAPS:,} taps")
     refuse(~np.isin(finger, range(FINGERS)), "f must be a finger from 0 to 3")
     points = np.where(valid[:, None] == 1, points, 0)
     refuse(~(np.abs(points) <= _FARTHEST_CM).all(axis=1), "x, y and z must be centimetres, within 10 m")
@@ -51,9 +55,9 @@ def read_taps(path: str | Path) -> Taps:
     places = (steps, finger.astype(int))
     first_of_its_place = np.unique(np.column_stack(places), axis=0, return_index=True)[1]
     refuse(~np.isin(np.arange(len(rows)), first_of_its_place), "this tap and finger already have a row")
-    table = np.zeros((len(numbers), FINGERS, 5))
-    table[places] = np.column_stack([points * _CENTIMETRE, heard, valid])
-    return Taps(numbers, table[..., :3], table[..., 3] == 1, table[..., 4] == 1)
+    grid = np.zeros((len(numbers), FINGERS, 5))
+    grid[places] = np.column_stack([points * _CENTIMETRE, heard, valid])
+    return Taps(numbers, grid[..., :3], grid[..., 3] == 1, grid[..., 4] == 1)
 
 
 def write_taps(path: Path, taps: Taps) -> None:
@@ -68,8 +72,8 @@ def write_taps(path: Path, taps: Taps) -> None:
 
 def is_tap_file(path: Path) -> bool:
     """Whether a file starts as tap files do, which tells them from notes and seven-channel time series."""
-    start = find_start(read_text(path), path, _is_row, blanks=True)
-    return start is not None and all(parse_number(cell) in (0, 1) for cell in start[1][1][3:5])
+    rows = _tap_rows(read_number_table(path, most_rows=100))
+    return rows is not None and bool(np.isin(rows[:, 3:5], (0, 1)).mean() > 0.75)
 
 
 def audio_name(tap: int, finger: int) -> str:
@@ -84,26 +88,9 @@ def tap_and_finger(audio_file: Path) -> tuple[int, int]:
     return numbers[0], numbers[1]
 
 
-def _is_row(cells: list[str]) -> bool:
-    return len(cells) == 7 and all(parse_number(cell) is not None for cell in cells)
-
-
-def _read_rows(path: Path) -> tuple[list[int], np.ndarray]:
-    text = read_text(path, _MOST_BYTES)
-    start = find_start(text, path, _is_row, blanks=True)
-    if start is None:
-        raise InputError(f"{path}: no row of seven numbers, {_COLUMNS}")
-    separator, (first_line, _) = start
-    lines, rows = [], []
-    for line, cells in split_rows(text, separator, path):
-        is_title = line < first_line and parse_number(cells[0]) is None
-        if is_title or cells[0].startswith("#"):
-            continue
-        numbers = [parse_number(cell) for cell in cells]
-        if len(numbers) != 7 or None in numbers:
-            raise InputError(f"{path}, line {line}: expected {_COLUMNS}, found {' '.join(cells)[:80]!r}")
-        lines.append(line)
-        rows.append(numbers)
-    if not rows:
-        raise InputError(f"{path}: no row of seven numbers, {_COLUMNS}")
-    return lines, np.array(rows)
+def _tap_rows(table: NumberTable) -> np.ndarray | None:
+    """(rows, 7) in the authors' order, going by the headings if they are theirs."""
+    keys = [column_key(heading).removesuffix("_cm") for heading in table.headings or ()]
+    if set(_COLUMNS.split()) <= set(keys):
+        return table.columns[[keys.index(key) for key in _COLUMNS.split()]].T
+    return table.columns.T if len(table.columns) == 7 and not table.text_headings else None

@@ -57,13 +57,13 @@ def export_taps(dataset: str | Path, out: str | Path) -> ExportReport:
 def _export_episode(episode: Episode, folder: Path, name: str, report: ExportReport) -> bool:
     rows: dict[int, np.ndarray] = {}  # (4, 5) for each tap: x, y, z, a, v
     materials: dict[int, str] = {}
-    for step in episode.steps("contact", "contact_points", "heard", "material", "primitive", "tap", "audio"):
+    for step in episode.steps("contact", "contact_points", "sound_contact", "material", "primitive", "tap", "audio"):
         if "contact_points" not in step or step.get("primitive", "tap") not in ("tap", "probe"):
             continue
         tap = int(step.get("tap", len(rows) + 1))
         contact = step["contact"] > 0
         row = rows.setdefault(tap, np.zeros((FINGERS, 5)))
-        row[:, 3] = step.get("heard", contact)
+        row[:, 3] = step.get("sound_contact", contact)
         row[contact, :3], row[contact, 4] = step["contact_points"][contact], 1
         for finger in np.flatnonzero(contact).tolist():
             material = step["material"][finger] if "material" in step else episode.info.labels.get("material")
