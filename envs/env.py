@@ -17,6 +17,7 @@ from ..rig.readings import Reading
 from .actions import ActionCodec
 from .backends import open_backend
 from .observations import Observation, observation_space, observe
+from .replay import ReplayBackend
 from .rewards import NewSurface, Reward
 
 RESET_OPTIONS = tuple(field.name for field in fields(Setup) if field.name != "seed")
@@ -70,7 +71,7 @@ class SonicTapEnv(gymnasium.Env[Observation, Any]):
         try:
             self.robot = self.backend.robot
             self.actions = ActionCodec(self.robot, primitives)
-            self._controller = Controller(self.backend)
+            self._controller = self.backend if isinstance(self.backend, ReplayBackend) else Controller(self.backend)
         except BaseException:
             self.backend.close()
             raise
@@ -173,6 +174,8 @@ class SonicTapEnv(gymnasium.Env[Observation, Any]):
 
     def _observe(self, reading: Reading) -> Observation:
         status, controller = self.backend.status(), self._controller
+        if isinstance(controller, ReplayBackend):
+            return controller.observe(audio=self._audio)
         if self.render_mode == "human":
             self.render()
         return observe(

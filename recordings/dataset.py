@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import InputError, unknown_name
 from .episode import Episode
-from .files import EPISODES, read_manifest
+from .files import EPISODES, read_settings
 from .writer import recover
 
 
@@ -68,7 +68,7 @@ def open_dataset(folder: str | Path, *, on_damage: Callable[[str], None] | None 
     and the message is passed there.
     """
     folder = Path(folder).absolute()
-    settings = read_manifest(folder)["settings"]
+    settings = read_settings(folder)
     recover(folder)
     episodes = []
     for path in sorted(path for path in (folder / EPISODES).glob("*") if path.is_dir()):

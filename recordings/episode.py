@@ -2,13 +2,15 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -51,7 +53,7 @@ def _traits(value: Signal | np.ndarray) -> dict[str, str]:
 
 
 class EpisodeFiles:
-    """Writes an episode into a new `folder`, which is readable once `finish` has returned.
+    """Writes an episode into a new `folder`, which is readable after `finish` or its `with` block.
 
     `info` and `arrays` may be changed until then.
     """
@@ -88,12 +90,13 @@ class EpisodeFiles:
                 cells[name] = self._samples.add(signal)  # pyright: ignore[reportArgumentType]
         self._rows.append(cells)
 
-    def close(self) -> dict[str, str]:
-        """Release the open files, without making the folder readable."""
-        return self._samples.close()
+    def abandon(self) -> None:
+        with suppress(OSError):  # the disk may be full
+            self._samples.close()
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def finish(self) -> None:
-        samples = self.close()
+        samples = self._samples.close()
         steps = to_table(self._rows)
         arrays = to_table([{name: as_cell(name, value) for name, value in self.arrays.items()}])
         for name, table in ((STEPS, steps), (ARRAYS, arrays)):
@@ -106,6 +109,15 @@ class EpisodeFiles:
             "written": {"at": datetime.now(UTC).isoformat(timespec="seconds"), "sonictap": _release()},
         }
         (self.folder / EPISODE_INFO).write_text(to_json(description, indent=1), encoding="utf-8")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if error_type is None:
+            self.finish()
+        else:
+            self.abandon()
 
 
 class Episode:
@@ -183,11 +195,7 @@ class Episode:
 
     def _step(self, columns: dict[str, Any], index: int) -> dict[str, Any]:
         cells = ((name, column[index]) for name, column in columns.items())
-        return {
-            name: self._load(cell) if isinstance(cell, dict) else cell
-            for name, cell in cells
-            if cell is not None
-        }
+        return {name: self._load(cell) if isinstance(cell, dict) else cell for name, cell in cells if cell is not None}
 
     def steps(self, *names: str) -> Iterator[dict[str, Any]]:
         """Each step as it was given to `add_step`: just `names`, or everything."""

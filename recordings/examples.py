@@ -37,14 +37,10 @@ class Clips:
     has the fields `episode`, `step`, `channel` and `rate`.
     """
 
-    def __init__(
-        self, episodes: Iterable[Episode], values: Sequence[str] = (), *, name: str = "audio"
-    ) -> None:
+    def __init__(self, episodes: Iterable[Episode], values: Sequence[str] = (), *, name: str = "audio") -> None:
         self._build(episodes, values, name, where=None)
 
-    def _build(
-        self, episodes: Iterable[Episode], values: Sequence[str], name: str, where: str | None
-    ) -> None:
+    def _build(self, episodes: Iterable[Episode], values: Sequence[str], name: str, where: str | None) -> None:
         self.episodes = list(episodes)
         self.name = name
         names = [values] if isinstance(values, str) else list(values)
@@ -64,9 +60,7 @@ class Clips:
                 )
                 for step, at in enumerate(columns.get(name, ()))
                 if isinstance(at, dict)
-                for channel, count in self._parts(
-                    at["channels"], columns[where][step] if where in columns else None
-                )
+                for channel, count in self._parts(at["channels"], columns[where][step] if where in columns else None)
             ]
             if rows:
                 indexes.append(np.array(rows, _INDEX))
@@ -76,9 +70,7 @@ class Clips:
         self.values = {value: self._join(parts) for value, parts in gathered.items()}
 
     def _gather(self, episode: Episode, columns: dict[str, Any], name: str, rows: list[Any]) -> np.ndarray:
-        fallback = ({"object": episode.info.object, "source": episode.info.source} | episode.info.labels).get(
-            name
-        )
+        fallback = ({"object": episode.info.object, "source": episode.info.source} | episode.info.labels).get(name)
         column = columns.get(name, [None] * len(episode))
         cells = []
         for _, step, channel, *_ in rows:
@@ -88,9 +80,7 @@ class Clips:
                 cells.append(fallback)
             else:
                 known = ", ".join(sorted({*episode.names, *episode.info.labels}))
-                raise InputError(
-                    f"step {step} of episode {episode.key} has no {name!r}; the episode has {known}"
-                )
+                raise InputError(f"step {step} of episode {episode.key} has no {name!r}; the episode has {known}")
         return _stack(cells)
 
     @staticmethod
@@ -142,11 +132,7 @@ class Windows(Clips):
         self._build(episodes, values, name, where)
 
     def _parts(self, channels: int, kept: Any) -> list[tuple[int, int]]:
-        return [
-            (channel, 1)
-            for channel in range(channels)
-            if kept is None or self._share(kept, channel, channels)
-        ]
+        return [(channel, 1) for channel in range(channels) if kept is None or self._share(kept, channel, channels)]
 
     def _share(self, cell: Any, channel: int, channels: int) -> Any:
         return cell[channel] if np.shape(cell)[:1] == (channels,) else cell

@@ -72,19 +72,25 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is damaged or missing: {error}") from error
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
-    """A data set's `dataset.json`, refusing other folders and formats newer than this release."""
+def read_versioned(path: Path, format_name: str, newest: int) -> dict[str, Any]:
+    """A JSON file of ours, refusing other programs' files and versions newer than this release."""
+    with reading(path):
+        content = json.loads(path.read_text(encoding="utf-8"))
+        if not isinstance(content, dict) or content.get("format") != format_name:
+            raise InputError(f"{path} is not a {format_name} file")
+        if content["version"] > newest:
+            raise InputError(
+                f"{path} has format version {content['version']} and this release reads up to {newest}; "
+                "upgrade sonictap"
+            )
+    return content
+
+
+def read_settings(folder: Path) -> dict[str, Any]:
+    """The settings that a data set was made with."""
     path = folder / MANIFEST
     if not path.is_file():
         problem = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
         raise InputError(f"{folder} is not a SonicTap data set: {problem}")
     with reading(path):
-        manifest = json.loads(path.read_text(encoding="utf-8"))
-        if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-            raise InputError(f"{folder} is not a SonicTap data set: its {MANIFEST} is another program's")
-        if manifest["version"] > VERSION:
-            raise InputError(
-                f"{folder} has format version {manifest['version']} and this release reads up to {VERSION}; "
-                "upgrade sonictap"
-            )
-        return {"version": manifest["version"], "settings": dict(manifest["settings"])}
+        return dict(read_versioned(path, FORMAT, VERSION)["settings"])

@@ -28,7 +28,7 @@ from .files import (
     STAGING,
     VERSION,
     publish,
-    read_manifest,
+    read_settings,
     sync,
     to_json,
 )
@@ -113,22 +113,11 @@ class EpisodeWriter(EpisodeFiles):
 
     def abandon(self) -> None:
         """Drop the episode. A durable one keeps its steps, under another key and marked incomplete."""
-        # On a full disk both can fail again. The journal then waits for the next program to open the set.
-        with suppress(OSError):
-            self.close()
-        shutil.rmtree(self.folder, ignore_errors=True)
+        super().abandon()
         if self._journal:
+            # On a full disk the journal waits for the next program that opens the set.
             with suppress(OSError):
                 _recover_journal(self._dataset.folder, self._journal)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        if error_type is None:
-            self.finish()
-        else:
-            self.abandon()
 
 
 class DatasetWriter:
@@ -153,7 +142,7 @@ class DatasetWriter:
 
     def _check_folder(self) -> None:
         if (self.folder / MANIFEST).exists():
-            stored = read_manifest(self.folder)["settings"]
+            stored = read_settings(self.folder)
             differences = [
                 f"{name} was {to_json(stored.get(name)):.60}, now {to_json(self.settings.get(name)):.60}"
                 for name in sorted(stored.keys() | self.settings.keys())
@@ -171,7 +160,8 @@ class DatasetWriter:
         self._check_folder()  # another run may have made it before we held the lock
         shutil.rmtree(self.folder / STAGING, ignore_errors=True)
         (self.folder / STAGING).mkdir(exist_ok=True)
-        if not (self.folder / MANIFEST).exists():
+        self._created = not (self.folder / MANIFEST).exists()
+        if self._created:
             manifest = {"format": FORMAT, "version": VERSION, "settings": self.settings}
             staged = self.staging_folder()
             staged.write_text(to_json(manifest, indent=1), encoding="utf-8")
@@ -246,5 +236,11 @@ class DatasetWriter:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if error_type and issubclass(error_type, Exception) and self._created and self._lock.is_locked:
+            # A run that failed with nothing to keep leaves the folder free for mended settings.
+            with suppress(OSError):
+                (self.folder / JOURNALS).rmdir()
+                (self.folder / EPISODES).rmdir()
+                (self.folder / MANIFEST).unlink()
         self.close()

@@ -3,7 +3,7 @@
 import importlib.util
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -63,7 +63,7 @@ def ray_cluster(address: str, workers: int | None = None) -> Iterator[Any]:
 
 def run_on_ray(
     work: Callable[[Job], Result], jobs: Iterable[Job], address: str, workers: int | None
-) -> Iterator[tuple[Job, Result | Failure]]:
+) -> Generator[tuple[Job, Result | Failure], None, None]:
     """Each job with its result, as they finish. At most `workers` run at once, by default one for each CPU."""
     with ray_cluster(address, workers) as ray:
         task = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(lambda job: work(job))

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from typing import TypeVar
@@ -46,7 +46,7 @@ def _serve(parent: int) -> None:
 
 def run_locally(
     work: Callable[[Job], Result], jobs: Iterable[Job], workers: int
-) -> Iterator[tuple[Job, Result | Failure]]:
+) -> Generator[tuple[Job, Result | Failure], None, None]:
     """Each job with its result, as they finish. An exception from `work` ends the run."""
     # One pool for each worker: a death breaks its whole pool, and so only the job to blame is lost.
     waiting = deque((job, 1) for job in jobs)
@@ -56,9 +56,7 @@ def run_locally(
     def start_waiting_jobs() -> None:
         while waiting and len(running) < workers:
             if not idle:
-                idle.append(
-                    loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD)
-                )
+                idle.append(loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD))
             job, attempt = waiting.popleft()
             pool = idle.pop()
             running[pool.submit(work, job)] = pool, job, attempt
