@@ -8,7 +8,8 @@ from .streams import SAMPLE_RATE
 WINDOW = 20_000
 STRIKE_INDEX = 4_000  # where the strike's peak lies in a window at 44.1 kHz
 _BLOCK = 1_000
-_AUDIBLE = 1.6  # times the usual block level while the servos run
+# A strike is audible when at most this share of the recording comes within this factor of its level.
+_AUDIBLE, _RIVAL_SHARE = 1.5, 0.1
 
 
 @numba.njit(cache=True, fastmath=True)
@@ -23,27 +24,27 @@ def locate_strike(samples: np.ndarray, first: int, last: int) -> tuple[int, bool
         return 0, False
     low = min(max(first // _BLOCK, 0), count - 1)
     high = min(max(-(-last // _BLOCK), low + 1), count)
-    levels = np.zeros(count)
-    for block in range(max(low - 3, 0), min(high + 3, count)):
-        piece = samples[block * _BLOCK : (block + 1) * _BLOCK]
-        total = np.float32(0)
+    levels = np.empty(count)
+    for block in range(count):
+        piece, total = samples[block * _BLOCK : (block + 1) * _BLOCK], np.float32(0)
         for index in range(_BLOCK):
             total += abs(piece[index])
         levels[block] = total
-    best, best_prominence, best_surroundings = low, -1e30, 0.0
+    best, best_prominence = low, -1e30
     for block in range(low, high):
         # A strike may straddle two blocks, so each side is judged by the quieter of its nearest two.
         before = min(levels[max(block - 1, 0)], levels[max(block - 2, 0)]) if block else 0.0
-        after = min(levels[min(block + 1, count - 1)], levels[min(block + 2, count - 1)])
-        surroundings = before if block else after
-        prominence = levels[block] - max(surroundings, after / 2)
-        if prominence > best_prominence:
-            best, best_prominence, best_surroundings = block, prominence, surroundings
+        after = min(levels[block + 1], levels[min(block + 2, count - 1)]) if block + 1 < count else 0.0
+        if levels[block] - max(before, after) > best_prominence:
+            best, best_prominence = block, levels[block] - max(before, after)
     peak = max(best - 1, 0) * _BLOCK
     for index in range(peak, (best + 1) * _BLOCK):
         if abs(samples[index]) > abs(samples[peak]):
             peak = index
-    return peak, levels[best] > _AUDIBLE * best_surroundings
+    rivals = 0
+    for block in range(count):
+        rivals += _AUDIBLE * levels[block] >= levels[best]
+    return peak, rivals <= _RIVAL_SHARE * count + 1
 
 
 def strike_window(samples: np.ndarray, peak: int, sample_rate: int = SAMPLE_RATE) -> np.ndarray:

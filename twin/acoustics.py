@@ -28,7 +28,6 @@ _STANDING_SHARE = 0.1
 _PICKUP_MASS = (
     0.01  # kg; a disc on the object gives what a fingertip would for the force that accelerates this
 )
-_LINGERING_TICKS = {"fingertips": 70, "object": 2100}
 _LANES = 32  # the loop over modes has no slow remainder at multiples of this
 _NO_ROWS = np.zeros((0, 0), np.float32)
 _NO_SPEEDS = np.zeros((0, 7))
@@ -46,7 +45,8 @@ class Acoustics:
         self._world, self._pickup = world, pickup
         self._basis = _basis(world.model)
         self._microphones = Microphones(world.conditions, world.rng(MICROPHONES))
-        self._memory = Microphones.new_memory()
+        self._joint_places, self._highpass = np.zeros(7), np.zeros((3, FINGERS))
+        self._highpass[0] = np.exp(-2 * np.pi * world.conditions["highpass_hz"] * STEP)
         self._tips = np.zeros(FINGERS, TIP)
         spring = world.conditions["finger_stiffness"]
         self._tips["mass"], self._tips["length"] = robot.hand.tip_mass, robot.hand.finger_length
@@ -59,7 +59,7 @@ class Acoustics:
 
     def __deepcopy__(self, memo: dict[int, object]) -> "Acoustics":
         twin = copy.copy(self)
-        for name in ("_memory", "_tips", "_state", "_bank"):
+        for name in ("_joint_places", "_highpass", "_tips", "_state", "_bank"):
             setattr(twin, name, getattr(self, name).copy())
         return twin
 
@@ -154,15 +154,16 @@ class Acoustics:
             self._shear,
             shapes,
             np.ascontiguousarray(forces, np.float32),
+            self._highpass,
             self._awake,
-            _LINGERING_TICKS[self._pickup],
             self._world.seed,
             first_tick * TICK,
             signal,
             sounding,
         )
-        speeds = _NO_SPEEDS if joint_speeds is None else joint_speeds
-        self._microphones.record(self._memory, signal, sounding, trace, speeds, first_tick, audio, offset)
+        if audio.size:
+            speeds = _NO_SPEEDS if joint_speeds is None else joint_speeds
+            self._microphones.record(signal, sounding, trace, speeds, self._joint_places, first_tick, audio, offset)
 
     @property
     def awake(self) -> bool:

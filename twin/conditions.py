@@ -40,13 +40,13 @@ VARIED = {
     "tip_weights": Varied(
         _each_finger([0.35, 0.3, 0.3, 0.3]), 1.5, -100, 100
     ),  # of each resonance in the signal
-    "microphone_gain": Varied(_each_finger(0.01), 1.5, 0, 1e3),  # full scale per newton
-    "highpass_hz": Varied(_each_finger(400), 1.5, 1, 10_000),  # the piezo's capacitance into the card's input
+    "microphone_gain": Varied(_each_finger(0.025), 1.5, 0, 1e3),  # full scale per newton
+    "highpass_hz": Varied(_each_finger(1500), 1.5, 1, 10_000),  # the piezo's capacitance into the card's input
     "noise_floor": Varied(_each_finger(1.2e-4), 1.6, 0, 1),  # RMS, of full scale
     "floor_spectrum": Varied(_each_finger(np.zeros(16)), 2, -120, 120, additive=True),  # dB at SPECTRUM_HZ
     "hum": Varied(_each_finger(1e-4), 3, 0, 1),
     "mains_hz": Varied(np.array(60.0), 1, 40, 70),
-    "servo_noise": Varied(_each_finger(5e-3), 1.6, 0, 1),  # RMS while closing
+    "servo_noise": Varied(_each_finger(3e-3), 1.6, 0, 1),  # RMS while closing
     "servo_spectrum": Varied(_each_finger(np.zeros(16)), 4, -120, 120, additive=True),  # dB at SPECTRUM_HZ
     "servo_tone_hz": Varied(_each_finger(620), 1.12, 20, 10_000),  # gear mesh
     "arm_noise": Varied(np.array(2.5e-4), 1.6, 0, 1),  # RMS for one joint at 1 rad/s

@@ -1,4 +1,4 @@
-"""From vibration to samples: the piezo's high-pass, noise of servos, arm, room and card, and 16 bits.
+"""From vibration to samples: noise of servos, arm, room and card, and 16 bits.
 
 Noise is played from tables made once an episode, in grains that start at random places, since filtering
 fresh noise for every sample would cost more than all of the physics.
@@ -56,43 +56,25 @@ class Microphones:
         phases = 2 * np.pi * np.arange(period + TICK) / period + rng.uniform(0, 2 * np.pi)
         hum = sum(np.sin(harmonic * phases) / harmonic for harmonic in (1, 2, 3, 5, 7))
         self._hum = (conditions["hum"][:, None] * hum).astype(np.float32)
-        self._keep = np.exp(-2 * np.pi * conditions["highpass_hz"] / SAMPLE_RATE)
-
-    @staticmethod
-    def new_memory() -> np.ndarray:
-        """(3, 7) state: each channel's last input and output, and each joint's place in its noise table."""
-        return np.zeros((3, 7))
 
     def record(
         self,
-        memory: np.ndarray,
         signal: np.ndarray,
         sounding: np.ndarray,
         trace: np.ndarray,
         joint_speeds: np.ndarray,
+        joint_places: np.ndarray,
         first_tick: int,
         audio: np.ndarray,
         offset: int,
     ) -> None:
-        """Filter `signal` and, unless `audio` is empty, write it there from `offset` on with all its noise.
+        """Write the `sounding` ticks of `signal` (4, n) and all the noise into `audio`, from `offset` on.
 
-        `joint_speeds` is (ticks, 7) rad/s, or empty while the arm rests.
+        `joint_speeds` is (ticks, 7) rad/s, or empty while the arm rests. `joint_places` (7,) is state: how far
+        each joint has played its table.
         """
-        _highpass(signal, sounding, self._keep, memory)
-        if audio.size:
-            _mix(
-                signal,
-                sounding,
-                trace,
-                joint_speeds,
-                self._tables,
-                self._hum,
-                memory[2],
-                self._seed,
-                first_tick,
-                audio,
-                offset,
-            )
+        tables = self._tables, self._hum
+        _mix(signal, sounding, trace, joint_speeds, *tables, joint_places, self._seed, first_tick, audio, offset)
 
 
 def _tones(fundamentals_hz: np.ndarray) -> np.ndarray:
@@ -116,18 +98,6 @@ def _noise(amplitudes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     spectra = (amplitudes * _TABLE**0.5).astype(np.float32) * (np.cos(phases) + 1j * np.sin(phases))
     noise = np.fft.irfft(spectra)
     return np.concatenate((noise, noise[:, : 2 * _GRAIN]), axis=1, dtype=np.float32)
-
-
-@numba.njit(cache=True, fastmath=True)
-def _highpass(signal: np.ndarray, sounding: np.ndarray, keep: np.ndarray, memory: np.ndarray) -> None:
-    for tick in range(len(sounding)):
-        for channel in range(FINGERS):
-            last_in, last_out = (memory[0, channel], memory[1, channel]) if sounding[tick] else (0.0, 0.0)
-            for sample in range(tick * TICK, (tick + sounding[tick]) * TICK):
-                last_out = keep[channel] * last_out + keep[channel] * (signal[channel, sample] - last_in)
-                last_in = signal[channel, sample]
-                signal[channel, sample] = last_out
-            memory[0, channel], memory[1, channel] = last_in, last_out if abs(last_out) > 1e-20 else 0.0
 
 
 @numba.njit(cache=True, fastmath=True)

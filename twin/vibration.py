@@ -13,6 +13,7 @@ from .servos import TICK
 
 STEP = 1 / SAMPLE_RATE
 _NEAR = 0.001  # m from the surface within which a finger is followed sample by sample
+_INAUDIBLE, _QUIET_TICKS = 3e-5, 12  # one step of 16 bits, for this long
 _FLUSH = 1e-18  # subnormal floats are slow
 
 # Rows of the `bank` (12, modes): the step's matrix, each finger's shapes, and each channel's weights.
@@ -49,8 +50,8 @@ def vibrate(
     shear: np.ndarray,
     drive_shapes: np.ndarray,
     drive_forces: np.ndarray,
+    highpass: np.ndarray,
     awake: int,
-    lingering: int,
     seed: int,
     first_sample: int,
     signal: np.ndarray,
@@ -59,8 +60,9 @@ def vibrate(
     """Advance `state` (2, modes) and `tips` over the servos' `trace`, and fill `signal` (4, samples).
 
     `shear` (4 or 0, modes) is the friction's pull per newton of contact. `drive_forces` (samples or 0, k) act
-    through `drive_shapes` (k, modes). The loop sleeps `lingering` ticks after the last force; `sounding`
-    (ticks,) marks the ticks that were filled, and the ticks left awake are returned.
+    through `drive_shapes` (k, modes). `highpass` (3, 4) holds each channel's pole, last input and last output.
+    Once nothing moves and nothing can be heard, the loop sleeps: `sounding` (ticks,) marks the ticks that were
+    filled, and the number of ticks left `awake` is returned.
     """
     count = bank.shape[1]
     place, velocity = state[0], state[1]
@@ -75,11 +77,11 @@ def vibrate(
             )
     for tick in range(len(sounding)):
         if _approach(tips, trace, tick, work) or len(drive_forces):
-            awake = lingering
+            awake = _QUIET_TICKS
         sounding[tick] = awake > 0
         if not awake:
             continue
-        awake -= 1
+        loudest = 0.0
         for within in range(TICK):
             sample = tick * TICK + within
             _press(tips, trace, tick, within / TICK, compliance, work, seed, first_sample + sample)
@@ -106,12 +108,21 @@ def vibrate(
                 s0, s1 = s0 + bank[8, mode] * moved, s1 + bank[9, mode] * moved
                 s2, s3 = s2 + bank[10, mode] * moved, s3 + bank[11, mode] * moved
             work[0, 0], work[0, 1], work[0, 2], work[0, 3] = d0, d1, d2, d3
-            signal[0, sample], signal[1, sample], signal[2, sample], signal[3, sample] = s0, s1, s2, s3
+            for channel, sensed in enumerate((s0, s1, s2, s3)):
+                passed = highpass[0, channel] * (highpass[2, channel] + sensed - highpass[1, channel])
+                highpass[1, channel], highpass[2, channel], signal[channel, sample] = sensed, passed, passed
+                loudest = max(loudest, abs(passed))
+        awake = _QUIET_TICKS if loudest > _INAUDIBLE else awake - 1
+        # What still rings unheard is dropped. Under a finger the state is kept, as it holds the steady load.
+        dropped = not awake and tips[0].force + tips[1].force + tips[2].force + tips[3].force == 0
         for mode in range(count):
-            if not awake or abs(place[mode]) + abs(velocity[mode]) < _FLUSH:
+            if dropped or abs(place[mode]) + abs(velocity[mode]) < _FLUSH:
                 place[mode] = velocity[mode] = 0
-        if not awake:
-            work[0, 0] = work[0, 1] = work[0, 2] = work[0, 3] = 0
+        for channel in range(4):
+            if dropped:
+                work[0, channel] = highpass[1, channel] = 0
+            if not awake or abs(highpass[2, channel]) < _FLUSH:
+                highpass[2, channel] = 0
     return awake
 
 
@@ -131,8 +142,8 @@ def _one_step_compliance(bank: np.ndarray, tips: np.ndarray) -> np.ndarray:
 
 @numba.njit(cache=True, fastmath=True, inline="always")
 def _approach(tips: np.ndarray, trace: np.ndarray, tick: int, work: np.ndarray) -> bool:
-    """Take up the fingers that come near the surface in this tick, and drop those that have left."""
-    any_near = False
+    """Take up the fingers that come near the surface in this tick, and drop those that have left. True if any moves."""
+    moving = False
     for finger in range(4):
         tip = tips[finger]
         motor = trace[tick, finger, 0] * tip.length
@@ -142,8 +153,9 @@ def _approach(tips: np.ndarray, trace: np.ndarray, tick: int, work: np.ndarray) 
             tip.depth = tip.last_depth = min(tip.ratio * tip.place - work[0, finger], 0.0)
         elif tip.near and max(motor, tip.place) < -2 * _NEAR:
             tip.near = tip.force = tip.root_energy = 0.0
-        any_near = any_near or tip.near > 0
-    return any_near
+        if tip.near and (tip.roughness or trace[tick, finger, 0] != trace[tick + 1, finger, 0]):
+            moving = True
+    return moving
 
 
 @numba.njit(cache=True, fastmath=True, inline="always", error_model="numpy")
