@@ -142,12 +142,12 @@ def _without_rim(mesh: Mesh, kept: np.ndarray, paired: np.ndarray, thickness: fl
 def _move_inwards(sheet: Mesh, reach: np.ndarray, thickness: float) -> Mesh:
     """Move each face in by `reach`, smoothed over the wall's thickness so that no fillet folds over."""
     count, corners = len(sheet.vertices), sheet.faces.ravel()
-    trust = sheet.areas * np.where(reach > 0, 1.0, 0.2)
+    trust = sheet.areas * np.where(reach > 0, 1.0, 0.01)
     weights = np.bincount(corners, np.repeat(trust, 3) / 3, count) + 1e-12 * thickness**2
     edges = np.diff(sheet.vertices[sheet.faces[:, [0, 1, 2, 0]]], axis=1)
     facing_corner = -np.einsum("fkj,fkj->fk", np.roll(edges, 1, axis=1), np.roll(edges, -1, axis=1))
-    cotangents = facing_corner / np.maximum(2 * sheet.areas, 1e-300)[:, None]
-    links = graph(sheet.half_edges, count, cotangents.clip(0, 100).ravel() / 2)
+    cotangents = facing_corner / np.maximum(2 * sheet.areas, 1e-3 * facing_corner.sum(axis=1) + 1e-300)[:, None]
+    links = graph(sheet.half_edges, count, cotangents.ravel() / 2)
     smoothing = diags_array(weights) + thickness**2 * laplacian(links + links.T)
     solve = splu(smoothing.tocsc(), permc_spec="MMD_AT_PLUS_A", options={"SymmetricMode": True}).solve
     moves = np.zeros((count, 3))

@@ -166,6 +166,7 @@ def _as_described(body: Body) -> Made:
     if body.is_skin:
         if not body.named:
             raise InputError("it is an open sheet; give --wall-thickness, --mass, --material or --solid")
+        typical = min(typical, 0.03 * body.pieces[0].surface.area**0.5)  # a miniature has a thinner one
         note = (
             f"Wall: {millimetres(typical)}, typical of {label}, because the mesh is only a skin. "
             "The pitch depends on it: give --wall-thickness, --mass or --solid."
