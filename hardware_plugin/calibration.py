@@ -114,9 +114,7 @@ def _candidate_inputs(settings: MicrophoneSettings) -> list[Microphone]:
 def measure_contact_drop(rig: RigFile, ask: Ask) -> dict[str, float | bool]:
     """`contact_drop` and `shared_resistor` for the robot description. It moves the fingers, never the arm."""
     fingers = tuple(finger.model_copy(update={"microphone": None}) for finger in rig.fingers)
-    with closing(
-        HardwareBackend(rig.model_copy(update={"arm": None, "fingers": fingers}), audio=False)
-    ) as hand:
+    with closing(HardwareBackend(rig.model_copy(update={"arm": None, "fingers": fingers}), audio=False)) as hand:
         ask("The fingers will open and close. Clear the space around them.")
         drops, angles = _close_and_open(hand, np.full(FINGERS, _FREE_SWEEP))
         cruising = (angles > _CRUISING[0]) & (angles < _CRUISING[1])

@@ -52,9 +52,7 @@ class Hand:
         then, failures = self._last_seen[index]
         gap = now - then > _LONGEST_GAP or bus.failed_attempts[finger.servo] > failures
         if gap and not bus.read(finger.servo, Command.READ_TORQUE)[0]:
-            raise HardwareError(
-                f"brown-out: {self._title(index)} restarted and went limp. Check its supply and cable"
-            )
+            raise HardwareError(f"brown-out: {self._title(index)} restarted and went limp. Check its supply and cable")
         self._last_seen[index] = now, bus.failed_attempts[finger.servo]
         return Reading(now, (count - finger.zero) * finger.direction * RADIANS_PER_COUNT, voltage)
 

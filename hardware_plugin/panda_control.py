@@ -29,8 +29,7 @@ _SETTLE_PATIENCE = 1.0  # s
 
 _RECOVER = "Make the space safe, then run `sonictap doctor --rig FILE --recover`"
 _ADVICE = {
-    "communication_constraints_violation": "Packets were lost: use a real-time kernel and a direct cable. "
-    + _RECOVER,
+    "communication_constraints_violation": "Packets were lost: use a real-time kernel and a direct cable. " + _RECOVER,
     "reflex": _RECOVER,
     "User stopped": "Release the user stop",
     "preempted": "Its user stop was pressed, or Desk took control",
@@ -132,9 +131,7 @@ class PandaControl:
     def _latch(self, error: Exception) -> None:
         self._fault = self._fault or (error if isinstance(error, HardwareError) else _explain(error))
 
-    def _drive(
-        self, times: NDArray[np.float64], joints: NDArray[np.float64], offset: NDArray[np.float64]
-    ) -> None:
+    def _drive(self, times: NDArray[np.float64], joints: NDArray[np.float64], offset: NDArray[np.float64]) -> None:
         controller = controllers.JointPosition()
         try:
             try:

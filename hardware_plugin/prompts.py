@@ -22,13 +22,9 @@ def place(operator: Operator, setup: Setup) -> Placed:
             f"only the twin can pin {', '.join(map(str, setup.conditions))}: "
             f"leave that out of reset's options on the hardware backend"
         )
-    # Contents are there to be shaken, so the operator is asked for a loose, closed container.
-    filled = setup.contents is not None
-    placed = Placed(
-        _name(setup.object),
-        mounted=not filled if setup.mounted is None else setup.mounted,
-        sealed=filled if setup.sealed is None else setup.sealed,
-    )
+    # As in the twin, contents are there to be shaken, so the operator is asked to leave their container loose.
+    mounted = setup.contents is None if setup.mounted is None else setup.mounted
+    placed = Placed(_name(setup.object), bool(mounted), bool(setup.sealed))
     if operator.socket:
         known = isinstance(setup.object, str | Path | Mapping)
         request = {**vars(setup), "object": setup.object if known else placed.name}
@@ -45,7 +41,7 @@ def place(operator: Operator, setup: Setup) -> Placed:
 
 def give_cue(operator: Operator, cue: str, seconds: float) -> None:
     if operator.socket:
-        _ask_emulator(operator.socket, "cue", {"cue": cue, "seconds": seconds})
+        _ask_emulator(operator.socket, "cue", {"text": cue, "seconds": seconds})
     else:
         _tell(f"Now, within {seconds:g} s: {cue}")
 
@@ -63,10 +59,14 @@ def _instruction(setup: Setup, placed: Placed) -> str:
         "fixed to it" if placed.mounted else "loose",
         "sealed" if placed.sealed else "",
         f"holding {setup.contents}" if setup.contents else "",
-        f"at x, y = {setup.position[0]:g}, {setup.position[1]:g} m from its axis" if setup.position else "",
+        f"at x, y = {setup.position[0]:g}, {setup.position[1]:g} m from its axis" if setup.position is not None else "",
         "" if setup.yaw is None else f"turned by {math.degrees(setup.yaw):.0f} degrees",
     ]
     return f"Place {placed.name or 'the object'} on the base: {', '.join(filter(None, details))}."
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _tell(message: str) -> None:
@@ -85,7 +85,7 @@ def _ask_emulator(path: str, action: str, request: Mapping[str, Any]) -> None:
         with socket.socket(socket.AF_UNIX) as link:
             link.settimeout(_EMULATOR_PATIENCE)
             link.connect(path)
-            link.sendall(json.dumps([action, absolute(request)], default=float).encode() + b"\n")
+            link.sendall(json.dumps([action, absolute(request)], default=_plain).encode() + b"\n")
             refusal = json.loads(link.makefile().readline())
     except (OSError, json.JSONDecodeError) as error:
         raise HardwareError(f"the emulated rig does not answer ({error}): run `sonictap emulate`") from error

@@ -44,9 +44,7 @@ class Microphone(_Section):
         if (self.usb_port is None) == (self.device is None):
             raise ValueError("give either usb_port or device")
         if self.card.lower() in _SOUND_SERVERS or re.search(r"hw:\d|^\d+$", self.card):
-            raise ValueError(
-                f"{self.card!r} can become another microphone when a card is replugged; use usb_port"
-            )
+            raise ValueError(f"{self.card!r} can become another microphone when a card is replugged; use usb_port")
         return self
 
 
@@ -67,9 +65,7 @@ class MicrophoneSettings(_Section):
 class Arm(_Section):
     host: _Text
     # A reflex stops the arm above these: N m at each joint; N and N m at the hand.
-    collision_torques: tuple[_Threshold, ...] = Field(
-        (20, 20, 18, 18, 16, 14, 12), min_length=7, max_length=7
-    )
+    collision_torques: tuple[_Threshold, ...] = Field((20, 20, 18, 18, 16, 14, 12), min_length=7, max_length=7)
     collision_forces: tuple[_Threshold, ...] = Field((20, 20, 20, 25, 25, 25), min_length=6, max_length=6)
     tolerance: float = Field(0.015, gt=0, le=0.04)  # rad by which a joint may miss its goal
     watchdog: float = Field(0.5, ge=0.1, le=5)  # s that a moving arm may go unwatched
@@ -112,17 +108,12 @@ class RigFile(_Section):
 
     def describe_robot(self, changes: RobotSource = None) -> Robot:
         """The robot description with this file's changes and a script's, which must not disagree."""
-        default, ours, theirs = (load_robot(each).model_dump() for each in (None, self.robot, changes))
-        for section, values in theirs.items():
+        joined = robot_changes(load_robot(self.robot))
+        for section, values in robot_changes(load_robot(changes)).items():
             for key, value in values.items():
-                if value == default[section][key]:
-                    continue
-                if ours[section][key] not in (value, default[section][key]):
-                    raise InputError(
-                        f"robot= sets {section}.{key} to {value}, but the rig file says {ours[section][key]}"
-                    )
-                ours[section][key] = value
-        return load_robot(ours)
+                if (ours := joined.setdefault(section, {}).setdefault(key, value)) != value:
+                    raise InputError(f"robot= sets {section}.{key} to {value}, but the rig file says {ours}")
+        return load_robot(joined)
 
     def save(self, path: str | Path) -> None:
         """Write every setting, so that a later release's defaults cannot change this rig."""
@@ -133,6 +124,16 @@ class RigFile(_Section):
 
 
 RigSource = RigFile | str | Path
+
+
+def robot_changes(robot: Robot) -> dict[str, dict[str, Any]]:
+    """The values, by section, in which `robot` differs from the default."""
+    default = load_robot().model_dump(mode="json")
+    changes = {
+        section: {key: value for key, value in values.items() if value != default[section][key]}
+        for section, values in robot.model_dump(mode="json").items()
+    }
+    return {section: values for section, values in changes.items() if values}
 
 
 def parse_rig(content: Any, origin: str = "rig settings") -> RigFile:

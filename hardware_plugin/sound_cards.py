@@ -186,9 +186,7 @@ class Capture:
         if fresh:
             self._heard_until = fresh[0].arrival
         if track.rate != self._rate:
-            self._live_resampler = self._live_resampler or soxr.ResampleStream(
-                track.rate, self._rate, 1, quality="QQ"
-            )
+            self._live_resampler = self._live_resampler or soxr.ResampleStream(track.rate, self._rate, 1, quality="QQ")
             samples = self._live_resampler.resample_chunk(samples)
         return self._heard_until - self._settings.latency, samples
 
@@ -213,9 +211,7 @@ class Capture:
         lost = [
             (microphone, first, last - first)
             for microphone, (card, _) in enumerate(self._inputs)
-            for first, last in np.flatnonzero(np.diff(placed[card][1], prepend=False, append=False)).reshape(
-                -1, 2
-            )
+            for first, last in np.flatnonzero(np.diff(placed[card][1], prepend=False, append=False)).reshape(-1, 2)
         ]
         at_16_bits = np.clip(np.rint(audio * _FULL_SCALE), -_FULL_SCALE, _FULL_SCALE - 1) / _FULL_SCALE
         return at_16_bits, np.array(lost, np.int64).reshape(-1, 3)

@@ -26,9 +26,7 @@ class Worker:
     Call `wait_until_ready` first: it raises whatever the construction raised.
     """
 
-    def __init__(
-        self, title: str, factory: str, *arguments: Any, environment: Mapping[str, str] | None = None
-    ) -> None:
+    def __init__(self, title: str, factory: str, *arguments: Any, environment: Mapping[str, str] | None = None) -> None:
         self._title = title
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (lives as long as the child)
         ours, theirs = socket.socketpair()

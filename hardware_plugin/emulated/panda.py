@@ -12,6 +12,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections import deque
 from contextlib import ExitStack, suppress
 from enum import IntEnum
 from pathlib import Path
@@ -26,8 +27,9 @@ from ...errors import HardwareError
 HOST, PORT = "127.0.0.1", 1337
 PROTOCOL_VERSION = 5
 
-_STEP = 0.001  # s
+STEP = 0.001  # s
 _LONGEST_CATCH_UP = 0.05  # s
+_LONGEST_TRAIL = 10_000
 _COMMAND_PATIENCE = 0.02  # s before the state is sent again
 _INERTIAS = np.array([1, 1, 1, 1, 0.5, 0.3, 0.15])  # kg m^2
 _HEADER = struct.Struct("<III")  # request, its number, and the size of the whole message
@@ -92,6 +94,7 @@ class EmulatedPanda:
     def __init__(self, arm: Arm, joints: NDArray[np.float64], *, patience: float = 0) -> None:
         self._lower, self._upper = np.array(arm.lower), np.array(arm.upper)
         self.joints, self.speeds = np.array(joints, float), np.zeros(7)
+        self.trail: deque[NDArray[np.float64]] = deque(maxlen=_LONGEST_TRAIL)  # the joints at each step
         self.version = PROTOCOL_VERSION
         self.sends_state = True
         self.user_stop = False
@@ -105,9 +108,7 @@ class EmulatedPanda:
         self._closing = threading.Event()
         with ExitStack() as resources:
             try:
-                lock = FileLock(
-                    Path(tempfile.gettempdir(), f"sonictap-panda-{PORT}.lock"), thread_local=False
-                )
+                lock = FileLock(Path(tempfile.gettempdir(), f"sonictap-panda-{PORT}.lock"), thread_local=False)
                 resources.enter_context(lock.acquire(patience))
                 self._listener = resources.enter_context(socket.create_server((HOST, PORT)))
             except (Timeout, OSError) as error:
@@ -157,11 +158,13 @@ class EmulatedPanda:
                 self._end_move(link, _MoveStatus.PREEMPTED if self.user_stop else _MoveStatus.REFLEX)
             unanswered = False
             if (now := time.monotonic()) >= due:
-                due = max(due + _STEP, now - _LONGEST_CATCH_UP)
+                due = max(due + STEP, now - _LONGEST_CATCH_UP)
                 self._describe(state)
                 if self.sends_state:
                     stream.send(state.tobytes())
                 unanswered = self.moving
+                if not self.moving:
+                    self.trail.append(self.joints)
 
     def _describe(self, state: np.ndarray) -> None:
         state["counter"] += 1
@@ -180,8 +183,9 @@ class EmulatedPanda:
         if not self.moving:
             return
         self._torques = np.frombuffer(command, "<f8", 7, _TORQUES_AT)
-        self.speeds = self.speeds + _STEP * (self._torques + self.disturbance) / _INERTIAS
-        self.joints = self.joints + _STEP * self.speeds
+        self.speeds = self.speeds + STEP * (self._torques + self.disturbance) / _INERTIAS
+        self.joints = self.joints + STEP * self.speeds
+        self.trail.append(self.joints)
         if ((self.joints < self._lower) | (self.joints > self._upper)).any():
             self.reflex = Reflex.JOINT_LIMIT
         elif command[_FINISHED_AT]:

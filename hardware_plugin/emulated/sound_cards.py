@@ -39,9 +39,7 @@ class EmulatedSoundCards:
         # PortAudio aborts unless there is a default device.
         self.alsa_config.write_text(
             "pcm.default { type null }\n"
-            + "".join(
-                f'pcm.{n} {{ type pulse; server "unix:{folder}/pulse"; device "{n}" }}\n' for n in names
-            )
+            + "".join(f'pcm.{n} {{ type pulse; server "unix:{folder}/pulse"; device "{n}" }}\n' for n in names)
         )
         self._server = self._start_server(folder, names)
         self._pipes = [os.open(folder / name, os.O_WRONLY | os.O_NONBLOCK) for name in names]

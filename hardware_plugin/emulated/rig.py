@@ -1,0 +1,56 @@
+"""The emulated rig, as a script or a test uses it."""
+
+from typing import Any, Self
+
+from ...assets.robot import RobotSource, load_robot
+from ...rig.backend import Setup
+from ..rig_file import RigFile, robot_changes
+from ..worker import Worker
+
+_START_PATIENCE = 600.0  # s; the first start compiles the twin and solves the object's modes
+_CALL_PATIENCE = 60.0  # s
+
+
+class EmulatedRig:
+    """The twin behind the real protocols, in a process of its own. Give `file` to `gym.make` as `rig`.
+
+    `object` and `contents` stand on the base unless a reset names others. Without an `arm`, the hand is held
+    ready to tap from the left. `interface` makes one four-channel card of the four. Only one emulated arm can
+    run on a computer, and this one waits up to `patience` seconds for its turn.
+    """
+
+    def __init__(
+        self,
+        object: Any = None,
+        *,
+        contents: str | None = None,
+        robot: RobotSource = None,
+        arm: bool = True,
+        interface: bool = False,
+        patience: float = 0,
+    ) -> None:
+        arguments = Setup(0, object, contents), robot_changes(load_robot(robot)), arm, interface, patience
+        self._worker = Worker("the emulated rig", "emulated.server:RigServer", *arguments)
+        self._worker.wait_until_ready(_START_PATIENCE + patience)
+        self.file: RigFile = self._worker.call("file", timeout=_CALL_PATIENCE)
+
+    def inject(self, fault: str, *, after: float = 0, from_reset: bool = False) -> None:
+        """Cause one of `faults.FAULTS`, `after` seconds from now or from the next reset."""
+        self._worker.call("inject", fault, after, from_reset, timeout=_CALL_PATIENCE)
+
+    def carry_hand(self, *, to_object: bool) -> None:
+        """Take a hand with no arm to the object, or into free air."""
+        self._worker.call("carry_hand", to_object, timeout=_CALL_PATIENCE)
+
+    def truth(self) -> dict[str, Any]:
+        """`object`, `support`, `joints` (rad), `arm_moving`, `finger_angles` (rad) and `finger_speeds` (rad/s)."""
+        return self._worker.call("truth", timeout=_CALL_PATIENCE)
+
+    def close(self) -> None:
+        self._worker.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
