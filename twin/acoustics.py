@@ -154,6 +154,7 @@ class Acoustics:
             self._shear,
             shapes,
             np.ascontiguousarray(forces, np.float32),
+            self._pickup == "object",
             self._highpass,
             self._awake,
             self._world.seed,

@@ -14,6 +14,7 @@ from .servos import TICK
 STEP = 1 / SAMPLE_RATE
 _NEAR = 0.001  # m from the surface within which a finger is followed sample by sample
 _INAUDIBLE, _QUIET_TICKS = 3e-5, 12  # one step of 16 bits, for this long
+_WEAK_COUPLING = 0.05
 _FLUSH = 1e-18  # subnormal floats are slow
 
 # Rows of the `bank` (12, modes): the step's matrix, each finger's shapes, and each channel's weights.
@@ -50,6 +51,7 @@ def vibrate(
     shear: np.ndarray,
     drive_shapes: np.ndarray,
     drive_forces: np.ndarray,
+    on_object: bool,
     highpass: np.ndarray,
     awake: int,
     seed: int,
@@ -105,8 +107,14 @@ def vibrate(
                 place[mode], velocity[mode] = moved, kicked
                 coming = bank[0, mode] * moved + bank[1, mode] * kicked
                 d0, d1, d2, d3 = d0 + u0 * coming, d1 + u1 * coming, d2 + u2 * coming, d3 + u3 * coming
-                s0, s1 = s0 + bank[8, mode] * moved, s1 + bank[9, mode] * moved
-                s2, s3 = s2 + bank[10, mode] * moved, s3 + bank[11, mode] * moved
+            if on_object:
+                for mode in range(count):
+                    s0, s1 = s0 + bank[8, mode] * place[mode], s1 + bank[9, mode] * place[mode]
+                    s2, s3 = s2 + bank[10, mode] * place[mode], s3 + bank[11, mode] * place[mode]
+            else:  # each channel senses only its own tip's four modes, which come first
+                for mode in range(4):
+                    s0, s1 = s0 + bank[8, mode] * place[mode], s1 + bank[9, mode + 4] * place[mode + 4]
+                    s2, s3 = s2 + bank[10, mode + 8] * place[mode + 8], s3 + bank[11, mode + 12] * place[mode + 12]
             work[0, 0], work[0, 1], work[0, 2], work[0, 3] = d0, d1, d2, d3
             for channel, sensed in enumerate((s0, s1, s2, s3)):
                 passed = highpass[0, channel] * (highpass[2, channel] + sensed - highpass[1, channel])
@@ -128,8 +136,8 @@ def vibrate(
 
 @numba.njit(cache=True, fastmath=True)
 def _one_step_compliance(bank: np.ndarray, tips: np.ndarray) -> np.ndarray:
-    """(4, 4) by how much a newton at one contact lessens the next sample's depth at another."""
-    compliance = np.zeros((4, 4))
+    """(4, 5) how much a newton at one contact lessens the next depth at another, then the others' sum."""
+    compliance = np.zeros((4, 5))
     for first in range(4):
         compliance[first, first] = (tips[first].ratio * STEP) ** 2 / tips[first].mass
         for second in range(4):
@@ -137,6 +145,8 @@ def _one_step_compliance(bank: np.ndarray, tips: np.ndarray) -> np.ndarray:
                 compliance[first, second] += (
                     STEP**2 * bank[1, mode] * bank[SHAPES + first, mode] * bank[SHAPES + second, mode]
                 )
+            if first != second:
+                compliance[first, 4] += abs(compliance[first, second])
     return compliance
 
 
@@ -170,7 +180,7 @@ def _press(
     sample: int,
 ) -> None:
     """Find this sample's contact forces, and move the tips."""
-    touching = 0
+    coupling = 0.0
     for finger in range(4):
         tip = tips[finger]
         work[5, finger] = 0.0
@@ -201,8 +211,8 @@ def _press(
         work[2, finger] = elastic + slope * (work[1, finger] - tip.last_depth)
         work[3, finger], work[4, finger] = slope, root
         work[5, finger] = 1 / (1 + slope * compliance[finger, finger])
-        touching += 1
-    for _ in range(min(touching, 2)):
+        coupling = max(coupling, slope * work[5, finger] * compliance[finger, 4])
+    for _ in range(1 + (coupling > _WEAK_COUPLING)):  # Gauss-Seidel, from the last sample's forces
         for finger in range(4):
             if work[5, finger]:
                 others = 0.0
