@@ -1,8 +1,10 @@
 """Rewards. They see only what the rig also gives, so they are the same on every backend."""
 
-import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
+
+import numba
+import numpy as np
 
 from .observations import Observation
 
@@ -21,34 +23,36 @@ class NewSurface:
     cost_per_second: float = 0.02
     collision_cost: float = 2.0
     refusal_cost: float = 0.1
-    _found: dict[tuple[int, ...], list[list[float]]] = field(default_factory=dict, init=False, repr=False)
 
     def reset(self) -> None:
-        self._found = {}
+        self._found, self._count = np.empty((256, 3)), 0
 
     def __call__(self, observation: Observation, seconds: float) -> float:
         reward = -self.cost_per_second * seconds
-        reward -= self.collision_cost * int(observation["collision"][0]) + self.refusal_cost * int(
-            observation["refused"][0]
-        )
+        reward -= self.collision_cost * int(observation["collision"][0])
+        reward -= self.refusal_cost * int(observation["refused"][0])
         if observation["holding"][0]:  # a carried object brings the same surface to new places
             return reward
-        for touched, point in zip(
-            observation["contact"].tolist(), observation["contact_points"].tolist(), strict=True
-        ):
-            if touched:
-                reward += 0.25 * self._novelty(point)
-        return reward
+        if self._count + 4 > len(self._found):
+            self._found = np.concatenate((self._found, self._found))
+        contacts = observation["contact"], observation["contact_points"]
+        novelty, self._count = _add_points(self._found, self._count, *contacts, self.spacing)
+        return reward + 0.25 * novelty
 
-    def _novelty(self, point: list[float]) -> float:
-        # Cells twice the spacing across: whatever is near enough lies in the eight around the nearest corner.
-        x, y, z = (round(value / (2 * self.spacing)) for value in point)
-        nearest = self.spacing
-        for cell in ((x - i, y - j, z - k) for i in (0, 1) for j in (0, 1) for k in (0, 1)):
-            for other in self._found.get(cell, ()):
-                nearest = min(nearest, math.dist(point, other))
-        if nearest > self.spacing / 20:
-            self._found.setdefault(
-                tuple(math.floor(value / (2 * self.spacing)) for value in point), []
-            ).append(point)
-        return nearest / self.spacing
+
+@numba.njit(cache=True)
+def _add_points(
+    found: np.ndarray, count: int, contact: np.ndarray, points: np.ndarray, spacing: float
+) -> tuple[float, int]:
+    """The summed distances from earlier points, in spacings and at most 1 each, and the new count of points."""
+    novelty = 0.0
+    for finger in range(len(contact)):
+        if contact[finger]:
+            x, y, z, nearest = points[finger, 0], points[finger, 1], points[finger, 2], spacing**2
+            for row in range(count):
+                nearest = min(nearest, (found[row, 0] - x) ** 2 + (found[row, 1] - y) ** 2 + (found[row, 2] - z) ** 2)
+            distance = np.sqrt(nearest) / spacing
+            if distance > 0.05:  # a repeat earns nothing and is not kept, so the list stays short
+                found[count, 0], found[count, 1], found[count, 2] = x, y, z
+                count, novelty = count + 1, novelty + distance
+    return novelty, count

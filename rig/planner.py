@@ -44,7 +44,9 @@ class Station(NamedTuple):
 
     def backed_off(self, distance: float) -> "Station":
         axis, sign = _AXES[self.side]
-        return self._replace(**{"xyz"[axis]: self[1 + axis] + sign * distance})
+        place = [self.x, self.y, self.z]
+        place[axis] += sign * distance
+        return Station(self.side, *place, self.roll)
 
     @property
     def standoff(self) -> float:
@@ -66,21 +68,15 @@ class Planner:
         self.table, self.fingers = arm_table(arm), finger_table(robot.hand)
         self.origin = np.array([*stage.centre, stage.height])
         self.base = clearance.cylinder(robot, stage.radius, -stage.height, 0)
-        self._kept_out = clearance.cylinder(
-            robot, stage.largest_object_radius, 0, stage.largest_object_height
-        )
+        self._kept_out = clearance.cylinder(robot, stage.largest_object_radius, 0, stage.largest_object_height)
         self._bulk = clearance.robot_bulk(robot)
-        self._bounds = np.array(
-            [np.add(arm.lower, arm.limit_margin), np.subtract(arm.upper, arm.limit_margin)]
-        )
+        self._bounds = np.array([np.add(arm.lower, arm.limit_margin), np.subtract(arm.upper, arm.limit_margin)])
         full = np.array([arm.speed, arm.acceleration])
         self._limits = full * [[motion.speed_fraction], [motion.acceleration_fraction]]
         self.shake_limits = full * [[motion.shake_speed_fraction], [motion.shake_acceleration_fraction]]
         self._elbows = {side: self._elbow(getattr(arm.postures, side)) for side in SIDES}
         # From the centre of the palm's face in the stage frame to the flange in the arm's base frame.
-        self._to_flange = {
-            side: (self.origin - robot.hand.palm[2] * ROTATIONS[side][:, 2]).tolist() for side in SIDES
-        }
+        self._to_flange = {side: (self.origin - robot.hand.palm[2] * ROTATIONS[side][:, 2]).tolist() for side in SIDES}
         aside, above = stage.largest_object_radius + stage.margin, stage.largest_object_height + stage.margin
         self._outside = {"top": above, "left": aside, "back": aside}
         self.hubs = {
@@ -91,9 +87,7 @@ class Planner:
         try:
             self.hub_joints = {side: self.joints_at(self.hubs[side]) for side in SIDES}
         except Refused as refusal:
-            raise InputError(
-                f"the robot description puts the stage out of the arm's reach: {refusal}"
-            ) from None
+            raise InputError(f"the robot description puts the stage out of the arm's reach: {refusal}") from None
         self._crossings: dict[tuple[str, str], np.ndarray] = {}
 
     def joints_at(self, station: Station) -> np.ndarray:
@@ -119,9 +113,7 @@ class Planner:
             if -sign * pose[axis][2] > 1 - _ON_POSTURE**2 / 2:
                 offset, turned = self._to_flange[side], ROTATIONS[side].T @ [row[0] for row in pose[:3]]
                 roll = float(np.arctan2(turned[1], turned[0]))
-                station = Station(
-                    side, pose[0][3] - offset[0], pose[1][3] - offset[1], pose[2][3] - offset[2], roll
-                )
+                station = Station(side, pose[0][3] - offset[0], pose[1][3] - offset[1], pose[2][3] - offset[2], roll)
                 try:
                     planned = self.joints_at(station)
                 except Refused:
@@ -143,9 +135,7 @@ class Planner:
             outer = self._outside_of(start)
             legs.append(self.line(legs[-1][-1], start, outer, motion.travel_speed))
             if outer.side != goal.side:
-                legs.append(
-                    self.line(legs[-1][-1], outer, self.hubs[outer.side], motion.travel_speed, outside=True)
-                )
+                legs.append(self.line(legs[-1][-1], outer, self.hubs[outer.side], motion.travel_speed, outside=True))
                 legs.append(self._crossing(legs[-1][-1], outer.side, goal.side))
                 outer = self.hubs[goal.side]
             legs.append(self.line(legs[-1][-1], outer, outer_goal, motion.travel_speed, outside=True))
@@ -161,9 +151,7 @@ class Planner:
             return joints[None]
         ends = np.array([self._end(start), self._end(goal)])
         side = start.side
-        rows = straight_path(
-            self.table, ROTATIONS[side], self._elbows[side], joints, ends, self._limits, speed
-        )
+        rows = straight_path(self.table, ROTATIONS[side], self._elbows[side], joints, ends, self._limits, speed)
         return self.checked(rows, outside=outside)
 
     def follow(self, joints: np.ndarray, start: Station, shifts: np.ndarray) -> np.ndarray:
@@ -172,9 +160,7 @@ class Planner:
         planned = self.joints_at(start._replace(roll=0))
         offset, position = joints - planned, np.array(self._end(start)[:3])
         for row, shift in enumerate(shifts):
-            if not reach(
-                self.table, ROTATIONS[start.side], position + shift, self._elbows[start.side], planned
-            ):
+            if not reach(self.table, ROTATIONS[start.side], position + shift, self._elbows[start.side], planned):
                 raise Refused("the arm cannot reach that place")
             rows[row] = planned + offset
         return self.checked(rows)
@@ -185,9 +171,7 @@ class Planner:
             raise Refused("the arm cannot reach that place")
         kind, joint = broken_limit(rows, self._bounds, self.shake_limits)
         if kind >= 0:
-            raise Refused(
-                f"joint {joint + 1} would pass its {('position', 'speed', 'acceleration')[kind]} limit"
-            )
+            raise Refused(f"joint {joint + 1} would pass its {('position', 'speed', 'acceleration')[kind]} limit")
         table, base, arm, hand = clearance.path_gaps(self.table, self._bulk, rows, self.base, self._kept_out)
         if table < self.robot.stage.margin:
             raise Refused("the robot would hit the table")
@@ -224,9 +208,7 @@ class Planner:
                 return self.checked(timed_path(knots, self._limits, 1e9), outside=True)
             except Refused as error:
                 refusal = refusal or error
-        raise Refused(
-            f"no clear path from where the arm is ({refusal}); guide it by hand to well above the base"
-        )
+        raise Refused(f"no clear path from where the arm is ({refusal}); guide it by hand to well above the base")
 
     def _outside_of(self, station: Station) -> Station:
         return station.backed_off(max(self._outside[station.side] - station.standoff, 0))

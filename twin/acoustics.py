@@ -25,9 +25,7 @@ _LINK_COUPLING = 0.4  # of a blow on the link, compared with one on the tip
 _CROSS_COUPLING = 0.5  # of friction, compared with a normal force
 _GRIP_STIFFNESS, _GRIP_DAMPING_RATIO = 4e4, 0.15  # N/m of the fingers' friction on a carried object
 _STANDING_SHARE = 0.1
-_PICKUP_MASS = (
-    0.01  # kg; a disc on the object gives what a fingertip would for the force that accelerates this
-)
+_PICKUP_MASS = 0.01  # kg; a disc on the object gives what a fingertip would for the force that accelerates this
 _LANES = 32  # the loop over modes has no slow remainder at multiples of this
 _NO_ROWS = np.zeros((0, 0), np.float32)
 _NO_SPEEDS = np.zeros((0, 7))
@@ -69,6 +67,10 @@ class Acoustics:
         stiffness = float(conditions["mount_stiffness"]) * (1 if world.placed.mounted else _STANDING_SHARE)
         mount = None if carried else Mount(stiffness=stiffness, loss_factor=float(conditions["mount_loss"]))
         self.modes = self._basis.realise(world.materials, mount)
+        shortfall = float(conditions["least_mount_hz"]) / max(self.modes.frequencies_hz[0], 0.1)
+        if mount and world.placed.mounted and shortfall > 1:
+            firmer = Mount(stiffness=stiffness * min(shortfall**2, 1e3), loss_factor=mount.loss_factor)
+            self.modes = self._basis.realise(world.materials, firmer)
         frequencies, decays = self.modes.frequencies_hz.copy(), self.modes.decay_rates.copy()
         if carried:
             omega = np.sqrt(_GRIP_STIFFNESS / self.modes.mass)
@@ -80,9 +82,7 @@ class Acoustics:
         self._object = slice(_TIP_MODES, _TIP_MODES + len(frequencies))
         self._bank = np.zeros((12, width), np.float32)
         tip_hz = conditions["tip_frequencies"].ravel()
-        self._bank[:SHAPES, :_TIP_MODES] = step_matrices(
-            tip_hz, np.pi * tip_hz * conditions["tip_losses"].ravel()
-        )
+        self._bank[:SHAPES, :_TIP_MODES] = step_matrices(tip_hz, np.pi * tip_hz * conditions["tip_losses"].ravel())
         if self._pickup == "fingertips":
             weights = conditions["microphone_gain"][:, None] * conditions["tip_weights"] * _TIP_MODAL_MASSES
             self._bank[SENSES:, :_TIP_MODES] = self._tip_shapes * weights.ravel() * (2 * np.pi * tip_hz) ** 2

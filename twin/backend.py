@@ -14,6 +14,7 @@ from ..rig.planner import Planner
 from ..rig.streams import FINGERS, Status, Streams
 from .core import Core, CoreState
 from .servos import TICK_SECONDS
+from .sweeps import place_stops
 from .tape import ROW_TICKS
 from .world import Pickup
 
@@ -47,9 +48,7 @@ class TwinBackend:
 
     def reset(self, setup: Setup) -> Placed:
         self._status = self._touched = None
-        return self.core.reset(
-            replace(setup, conditions={**self._conditions, **setup.conditions}), self._parked
-        )
+        return self.core.reset(replace(setup, conditions={**self._conditions, **setup.conditions}), self._parked)
 
     def status(self) -> Status:
         if self._status is None:
@@ -111,11 +110,8 @@ class TwinBackend:
         points, normals = np.zeros((FINGERS, 3)), np.zeros((FINGERS, 3))
         if self._touched and True in contact.tolist():
             stops, pose = self._touched
-            real = contact & (stops["face"] >= 0)
-            points = (stops["point"] @ pose[:3, :3].T + pose[:3, 3]) * real[:, None]
-            normals = stops["inward"] @ pose[:3, :3].T * -1.0 * real[:, None]
-            for finger, (face, touched) in enumerate(zip(stops["face"].tolist(), real.tolist(), strict=True)):
-                if touched:
+            for finger, face in enumerate(place_stops(stops, pose, contact, points, normals)):
+                if face >= 0:
                     materials[finger] = state.world.law_at(face).material.label
         return {
             "object": state.world.model.name,

@@ -33,13 +33,12 @@ VARIED = {
     "position": Varied(np.zeros(2), 0.0025, -0.05, 0.05, additive=True),  # m from the base's axis
     "yaw": Varied(np.array(0.0), np.pi, -1e3, 1e3, additive=True),
     "mount_stiffness": Varied(np.array(1e6), 4, 1e2, 1e12),  # N/m; a tenth of it under a free object
+    "least_mount_hz": Varied(np.array(70.0), 1.5, 0, 5e3),  # a narrow foot is fixed more firmly, to rock this fast
     "mount_loss": Varied(np.array(0.15), 2, 0, 1),
     "tip_modulus": Varied(np.array(3.3e9), 1.2, 1e5, 1e12),  # Pa, of the printed shell
     "tip_frequencies": Varied(_each_finger([1400, 2900, 5200, 8300]), 1.15, 50, 20_000),  # Hz
     "tip_losses": Varied(_each_finger([0.09, 0.07, 0.06, 0.06]), 1.4, 1e-4, 1.9),
-    "tip_weights": Varied(
-        _each_finger([0.35, 0.3, 0.3, 0.3]), 1.5, -100, 100
-    ),  # of each resonance in the signal
+    "tip_weights": Varied(_each_finger([0.35, 0.3, 0.3, 0.3]), 1.5, -100, 100),  # of each resonance in the signal
     "microphone_gain": Varied(_each_finger(0.025), 1.5, 0, 1e3),  # full scale per newton
     "highpass_hz": Varied(_each_finger(1500), 1.5, 1, 10_000),  # the piezo's capacitance into the card's input
     "noise_floor": Varied(_each_finger(1.2e-4), 1.6, 0, 1),  # RMS, of full scale
@@ -52,15 +51,11 @@ VARIED = {
     "arm_noise": Varied(np.array(2.5e-4), 1.6, 0, 1),  # RMS for one joint at 1 rad/s
     "ambient_db": Varied(np.array(50.0), 8, 0, 140, additive=True),  # sound pressure level in the room
     "finger_stiffness": Varied(_each_finger(6e3), 1.25, 1e2, 1e5),  # N/m at the pad, of the link and gears
-    "servo_zero": Varied(
-        _each_finger(0), 0.005, -0.2, 0.2, additive=True
-    ),  # rad, error of the reported angle
+    "servo_zero": Varied(_each_finger(0), 0.005, -0.2, 0.2, additive=True),  # rad, error of the reported angle
     "servo_friction": Varied(_each_finger(0.06), 1.4, 0, 1),  # N m
     "supply_scale": Varied(np.array(1.0), 1.015, 0.5, 1.5),
     "voltage_noise": Varied(np.array(0.005), 1.4, 0, 1),  # V
-    "person": Varied(
-        np.array(5e8), 5e8, 0, 1e9, additive=True
-    ),  # whose style of touch; its whole part is a seed
+    "person": Varied(np.array(5e8), 5e8, 0, 1e9, additive=True),  # whose style of touch; its whole part is a seed
 }
 MATERIAL_SCALES = ("stiffness_scale", "density_scale", "damping_scale")  # one value, or one for each part
 
@@ -74,9 +69,7 @@ def draw_conditions(
     conditions, limits = {}, {}
     for name, varied in VARIED.items():
         draw = rng.uniform(-1, 1, varied.nominal.shape) * randomize
-        value = (
-            varied.nominal + varied.spread * draw if varied.additive else varied.nominal * varied.spread**draw
-        )
+        value = varied.nominal + varied.spread * draw if varied.additive else varied.nominal * varied.spread**draw
         conditions[name], limits[name] = np.asarray(value), (varied.least, varied.most)
     drawn = np.array([_constants(vary(m, rng) if randomize else m) / _constants(m) for m in materials])
     for name, scales in zip(MATERIAL_SCALES, drawn.T, strict=True):

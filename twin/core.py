@@ -17,7 +17,7 @@ from . import servos as servo_model
 from .grip import GRAVITY, grip_strength
 from .influences import Influences
 from .servos import TICK, TICK_SECONDS
-from .sweeps import NO_STOP, STOP, find_stops, finger_gap, first_suspect_row
+from .sweeps import NO_STOP, OPEN, STOP, find_stops, first_near_row, first_suspect_row
 from .tape import Tape
 from .world import Pickup, World, build_world
 
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from .acoustics import Acoustics
     from .scene import Scene
 
-_OPEN = 0.1  # rad below which a finger lies flat with the palm
 _ON_BASE = 0.004  # m within which a released object is standing
 _NO_POLLS, _NO_COUNTS = np.zeros((3, FINGERS, 0)), np.zeros(FINGERS, np.int64)
 _NO_TRACE, _NO_AUDIO = np.zeros((0, FINGERS, 4)), np.zeros((FINGERS, 0), np.float32)
@@ -140,12 +139,10 @@ class Core:
         state = self.state
         if not self._fingers_out() or state.support == "fallen" or self._can_lift():
             return len(path) - 1
-        poses, tree = hand_poses(self.table, path), state.world.tree
-        gap = finger_gap(
-            tree.boxes, tree.triangles, self._fingers, self._in_object(poses[0]), state.servos["angle"].copy()
+        poses, tree = np.linalg.inv(state.object_pose) @ hand_poses(self.table, path), state.world.tree
+        return max(
+            first_near_row(tree.boxes, tree.triangles, self._fingers, poses, state.servos["angle"].copy()) - 1, 1
         )
-        moved = np.abs(poses - poses[0]).sum(axis=1) @ [0.25, 0.25, 0.25, 1]  # bounds any point of the hand
-        return max(int(np.searchsorted(np.maximum.accumulate(moved), gap - 0.003)) - 1, 1)
 
     def _move(self, ticks: int, path: np.ndarray, guard: ContactGuard | None) -> None:
         state = self.state
@@ -163,9 +160,7 @@ class Core:
         seconds, shift = ticks * TICK_SECONDS, (end - start)[:3, 3]
         self._find_stops(path[-1], state.object_pose[:3, :3].T @ shift / seconds)
         # A finger that meets an edge end-on rides up over it: its stop cannot jump back faster than this.
-        after = np.maximum(
-            state.servos["stop"], before - 3 * np.linalg.norm(shift) / self.robot.hand.finger_length
-        )
+        after = np.maximum(state.servos["stop"], before - 3 * np.linalg.norm(shift) / self.robot.hand.finger_length)
         leaving = after > before + 0.1
         state.servos["stop"] = np.where(leaving, after, before)
         state.servos["stop_rate"] = np.where(leaving, 0, after - before) / seconds
@@ -181,12 +176,7 @@ class Core:
         centres = hand_poses(self.table, path) @ (in_hand @ [0, 0, state.world.height / 2, 1])
         accelerations = np.diff(centres[:, :3], 2, axis=0) * ((len(path) - 1) / (ticks * TICK_SECONDS)) ** 2
         # Over very short steps the differences are the jitter of a measured arm, not inertia.
-        loads = (
-            self._weight()
-            * np.linalg.norm(accelerations - GRAVITY, axis=1)
-            / -GRAVITY[2]
-            * (ticks > len(path))
-        )
+        loads = self._weight() * np.linalg.norm(accelerations - GRAVITY, axis=1) / -GRAVITY[2] * (ticks > len(path))
         slips = np.flatnonzero(loads > self._strength())
         if len(slips):
             row = int(slips[0]) + 1
@@ -218,11 +208,7 @@ class Core:
             fine = None if path is None or not (tape or in_hand is not None) else _each_tick(path, ticks)
             poses = None if fine is None or in_hand is None else hand_poses(self.table, fine) @ in_hand
             speeds = None if fine is None else np.diff(fine, axis=0) / TICK_SECONDS
-            drive = (
-                state.influences.advance(ticks, state.object_pose, poses)
-                if state.support != "fallen"
-                else None
-            )
+            drive = state.influences.advance(ticks, state.object_pose, poses) if state.support != "fallen" else None
             audio, offset = (tape.audio, (state.tick - tape.first_tick) * TICK) if tape else (_NO_AUDIO, 0)
             acoustics.advance(state.tick, trace[: ticks + 1], speeds, drive, audio, offset)
         elif state.influences.pouring:
@@ -245,9 +231,7 @@ class Core:
     def _find_stops(self, joints: np.ndarray, sliding: np.ndarray | None = None) -> None:
         state, tree = self.state, self.state.world.tree
         pose = self._in_object(hand_pose(self.table, joints))
-        stops = find_stops(
-            tree.boxes, tree.triangles, tree.faces, self._fingers, pose, state.servos["angle"].copy()
-        )
+        stops = find_stops(tree.boxes, tree.triangles, tree.faces, self._fingers, pose, state.servos["angle"].copy())
         state.stops, state.stops_known, state.servos["stop"] = stops, True, stops["angle"]
         yielding = [
             1 / finger + state.world.law_at(face).yielding / max(ratio, 0.3) ** 2
@@ -290,7 +274,7 @@ class Core:
 
     def _fingers_out(self) -> bool:
         servos = self.state.servos
-        return max(*servos["angle"].tolist(), *servos["target"].tolist()) > _OPEN
+        return max(*servos["angle"].tolist(), *servos["target"].tolist()) > OPEN
 
     def _in_object(self, pose: np.ndarray) -> np.ndarray:
         """(3, 4) upper rows of a pose in the object's frame."""

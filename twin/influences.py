@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..assets.contents import Contents, parse_contents
+from ..assets.objects import ObjectModel
 from ..errors import InputError
 from ..rig.cues import parse_cue
 from .drive import Drive
@@ -29,7 +30,11 @@ class Influences:
         if world.contents is not None:
             from .contents import simulate
 
-            self._model = simulate(world.contents, world.model, world.rng(CONTENTS))
+            self._model = simulate(world.contents, self._vessel, world.rng(CONTENTS))
+
+    @property
+    def _vessel(self) -> ObjectModel:
+        return replace(self._world.model, sealed=self._world.placed.sealed)
 
     @property
     def contents(self) -> Contents | None:
@@ -68,10 +73,8 @@ class Influences:
             self._gesture = replace(drive, forces=forces[: round(seconds / TICK_SECONDS) * TICK])
             return
         if world.placed.sealed:
-            raise InputError(
-                f"nothing can be poured into {world.model.name}, which is sealed; reset with sealed=False"
-            )
-        model = self._model or simulate(parse_contents("water:0ml"), world.model, world.rng(CONTENTS))
+            raise InputError(f"nothing can be poured into {world.model.name}, which is sealed; reset with sealed=False")
+        model = self._model or simulate(parse_contents("water:0ml"), self._vessel, world.rng(CONTENTS))
         model.pour(volume, max(seconds - _LEAD_SECONDS, seconds / 2))
         self._model, self._pour_ticks = model, round(seconds / TICK_SECONDS)
 

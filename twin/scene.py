@@ -13,9 +13,9 @@ from ..assets.objects import Surface
 from ..assets.robot import Robot
 from ..rig.kinematics import arm_table, finger_point, finger_table, link_frames
 from ..rig.streams import FINGERS
+from .sweeps import OPEN
 
 PANDA_MESHES = Path(pybullet_data.getDataPath()) / "franka_panda" / "meshes"
-_OPEN = 0.1  # rad; a finger closed further gives way, which is contact and not a collision
 
 
 class Client:
@@ -65,7 +65,7 @@ class Scene:
         movers = [(shape, frames[link, :, 3], turns[link]) for link, shape in self._links.items()]
         movers.append((self._palm, frames[7] @ [0, 0, self._robot.hand.palm[2] / 2, 1], turns[7]))
         for finger in range(FINGERS):
-            if angles[finger] < _OPEN:
+            if angles[finger] < OPEN:
                 movers += [
                     (
                         shape,
@@ -104,8 +104,6 @@ class Scene:
             client.createMultiBody(0, base, basePosition=(*stage.centre, stage.height / 2)),
         ]
         # Given triangles, PyBullet keeps the mesh concave and exact.
-        mesh = shape(
-            pybullet.GEOM_MESH, vertices=surface.vertices.tolist(), indices=surface.faces.ravel().tolist()
-        )
+        mesh = shape(pybullet.GEOM_MESH, vertices=surface.vertices.tolist(), indices=surface.faces.ravel().tolist())
         self._object = client.createMultiBody(0, mesh)
         self._surface = surface

@@ -7,6 +7,7 @@ from ..rig.clearance import arm_gap, hand_gap, next_checked_row, table_gap
 from ..rig.kinematics import finger_point, link_frames
 from .mesh_tree import closest, may_touch_box, new_stack
 
+OPEN = 0.1  # rad below which a finger lies flat with the palm; further in, it gives way instead of colliding
 NO_STOP = 10.0  # rad, beyond any finger's travel
 
 # Where one finger would be stopped, in the object's frame.
@@ -47,17 +48,13 @@ def find_stops(
             while angle < last:
                 x, y, z = finger_point(fingers, pose, finger, angle, along, ahead)
                 # A short horizon keeps queries cheap where much of a round object is about equally far.
-                distance, triangle, on_x, on_y, on_z = closest(
-                    boxes, triangles, stack, x, y, z, radius + 0.02
-                )
+                distance, triangle, on_x, on_y, on_z = closest(boxes, triangles, stack, x, y, z, radius + 0.02)
                 gap = distance - radius
                 if gap < _TOUCHING:
                     next_x, next_y, next_z = finger_point(fingers, pose, finger, angle + 1e-4, along, ahead)
                     scale = 1 / max(distance, 1e-9)
                     u, v, w = (on_x - x) * scale, (on_y - y) * scale, (on_z - z) * scale
-                    closing = max(
-                        ((next_x - x) * u + (next_y - y) * v + (next_z - z) * w) / 1e-4, _LEAST_RATIO * lever
-                    )
+                    closing = max(((next_x - x) * u + (next_y - y) * v + (next_z - z) * w) / 1e-4, _LEAST_RATIO * lever)
                     stop.angle, stop.face = angle + max(gap, 0.0) / closing, faces[triangle]
                     stop.point[0], stop.point[1], stop.point[2] = on_x, on_y, on_z
                     stop.inward[0], stop.inward[1], stop.inward[2] = u, v, w
@@ -68,21 +65,24 @@ def find_stops(
 
 
 @numba.njit(cache=True)
-def finger_gap(
-    boxes: np.ndarray, triangles: np.ndarray, fingers: np.ndarray, pose: np.ndarray, angles: np.ndarray
-) -> float:
-    """The least distance from any finger that is not open to the object, for a hand at `pose` in its frame."""
-    least, stack = 1.0, new_stack()
+def first_near_row(
+    boxes: np.ndarray, triangles: np.ndarray, fingers: np.ndarray, poses: np.ndarray, angles: np.ndarray
+) -> int:
+    """The first of the hand's `poses` (n, 4, 4), in the object's frame, with a closed finger at the object; or n."""
+    first, stack = len(poses), new_stack()
     for finger in range(4):
-        for sphere in range(1, len(fingers) if angles[finger] > 0.1 else 0):
-            x, y, z = finger_point(
-                fingers, pose, finger, angles[finger], fingers[sphere, 0], fingers[sphere, 1]
-            )
-            radius = fingers[sphere, 2]
-            least = min(
-                least, closest(boxes, triangles, stack, x, y, z, max(least, 0.0) + radius)[0] - radius
-            )
-    return least
+        for sphere in range(1, len(fingers) if angles[finger] > OPEN else 0):
+            along, ahead, radius = fingers[sphere, 0], fingers[sphere, 1], fingers[sphere, 2]
+            gap = from_x = from_y = from_z = 0.0
+            for row in range(first):
+                x, y, z = finger_point(fingers, poses[row], finger, angles[finger], along, ahead)
+                if (x - from_x) ** 2 + (y - from_y) ** 2 + (z - from_z) ** 2 >= gap**2:
+                    gap = closest(boxes, triangles, stack, x, y, z, radius + 0.02)[0] - radius - _TOUCHING
+                    from_x, from_y, from_z = x, y, z
+                    if gap < 0:
+                        first = row
+                        break
+    return first
 
 
 @numba.njit(cache=True)
@@ -120,3 +120,21 @@ def first_suspect_row(
             box[axis, 3], box[axis, 4] = middle - bulk[axis], middle + bulk[axis]
         if may_touch_box(boxes, triangles, stack, box):
             return row
+
+
+@numba.njit(cache=True)
+def place_stops(
+    stops: np.ndarray, pose: np.ndarray, wanted: np.ndarray, points: np.ndarray, normals: np.ndarray
+) -> tuple[int, int, int, int]:
+    """Add the `wanted` stops of an object at `pose` to `points` and outward `normals` (4, 3); give faces, or -1."""
+    faces = np.full(4, -1)
+    for finger in range(4):
+        stop = stops[finger]
+        if wanted[finger] and stop.face >= 0:
+            faces[finger] = stop.face
+            for row in range(3):
+                points[finger, row] += pose[row, 3]
+                for column in range(3):
+                    points[finger, row] += pose[row, column] * stop.point[column]
+                    normals[finger, row] -= pose[row, column] * stop.inward[column]
+    return faces[0], faces[1], faces[2], faces[3]

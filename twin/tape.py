@@ -30,7 +30,9 @@ class Tape:
             self.audio = _widened(self.audio, self._room * TICK)
 
     def add_arm(self, first_tick: int, last_tick: int, joints: np.ndarray) -> None:
-        self._arm_times.append(np.linspace(first_tick, last_tick, len(joints))[1:] * TICK_SECONDS)
+        self._arm_times.append(
+            (first_tick + np.arange(1, len(joints)) * ((last_tick - first_tick) / (len(joints) - 1))) * TICK_SECONDS
+        )
         self._arm_joints.append(joints[1:])
 
     def streams(self, last_tick: int) -> Streams:
