@@ -14,6 +14,7 @@ from ..errors import unknown_name
 from ..rig.streams import SAMPLE_RATE
 from .contents.impacts import add_impact, add_patter, contact_modulus, hertz_time
 from .contents.vectors import kernel
+from .contents.vessel import main_wall
 from .drive import Drive
 
 GESTURES = ("stroke", "tickle", "tap", "slap")
@@ -45,9 +46,7 @@ class Person:
     @classmethod
     def draw(cls, seed: int) -> "Person":
         rng = np.random.default_rng(seed)
-        strength, tempo, patience, size, friction, stickiness = rng.lognormal(
-            0, (0.35, 0.22, 0.3, 0.08, 0.3, 0.4)
-        )
+        strength, tempo, patience, size, friction, stickiness = rng.lognormal(0, (0.35, 0.22, 0.3, 0.08, 0.3, 0.4))
         nail_use, repetition = rng.beta(0.7, 2), 0.7 * rng.beta(1.2, 2)
         return cls(strength, tempo, patience, size, nail_use, repetition, 0.6 * friction, 0.07 * stickiness)
 
@@ -70,28 +69,29 @@ class _Hand:
         points, normals, along, face = _path(model, length, rng)
         self._points, self._directions = np.vstack([points, points]), np.vstack([-normals, along])
         cover = model.surface.face_covers[face]
-        self._material = (
-            model.covers[cover] if cover >= 0 else model.parts[model.surface.face_parts[face]]
-        ).material
+        self._material = (model.covers[cover] if cover >= 0 else model.parts[model.surface.face_parts[face]]).material
+        _, self._impedance = main_wall(model)
         self._impacts: list[tuple] = []
         self._slides: list[tuple] = []
         self._end = 0.0
 
-    def strike(
-        self, time: float, place: int, speed: float, mass: float, radius: float, modulus: float
-    ) -> None:
-        """A body of flesh, skin or nail lands at `speed`, and stays."""
+    def strike(self, time: float, place: int, speed: float, mass: float, radius: float, modulus: float) -> None:
+        """A body of flesh, skin or nail lands at `speed`, and stays.
+
+        It does not spring back, so its force rises in a quarter of Hertz's time and then dies away.
+        """
         seconds = hertz_time(mass, radius, contact_modulus(modulus, self._material.youngs_modulus), speed)
-        self._impacts.append((place, (_FIRST_CONTACT + time) * SAMPLE_RATE, mass * speed, seconds, 0.0))
+        tail = seconds / 4 + mass / self._impedance
+        self._impacts.append((place, (_FIRST_CONTACT + time) * SAMPLE_RATE, mass * speed, seconds / 4, tail))
         self._end = max(self._end, time + seconds)
 
     def land_finger(self, time: float, place: int, speed: float, nail: bool) -> None:
         """The nail or the skin stops first, and then the finger behind it."""
         size = self._person.hand_size
         if nail:
-            self.strike(time, place, speed, 1e-3 * size**3, 1e-3, _NAIL_MODULUS)
+            self.strike(time, place, speed, 0.2e-3 * size**3, 1e-3, _NAIL_MODULUS)
         else:
-            self.strike(time, place, speed, 0.2e-3 * size**3, 8e-3 * size, _SKIN_MODULUS)
+            self.strike(time, place, speed, 0.6e-3 * size**3, 8e-3 * size, _SKIN_MODULUS)
         self.strike(time, place, speed, 0.012 * size**3, 8e-3 * size, _FLESH_MODULUS)
 
     def slide(
@@ -112,21 +112,17 @@ class _Hand:
                 surface.friction,
                 surface.roughness_length,
                 1.0,
-                min(0.1 + slope, 1.0),
+                min(0.03 + slope, 1.0),
             )
             slip = hertz_time(1e-4, 1e-3, contact_modulus(_NAIL_MODULUS, surface.youngs_modulus), speed)
         else:
             # Each square millimetre of ridged skin sticks and slips by itself.
             friction, pitch, catches = person.skin_friction, _RIDGE_PITCH, area / 1e-6
             unsteady = min(person.stickiness + slope, 1.0)
-            slip = hertz_time(
-                1e-6, _RIDGE_PITCH / 2, contact_modulus(_SKIN_MODULUS, surface.youngs_modulus), speed
-            )
+            slip = hertz_time(1e-6, _RIDGE_PITCH / 2, contact_modulus(_SKIN_MODULUS, surface.youngs_modulus), speed)
         start, samples = round((_FIRST_CONTACT + time) * SAMPLE_RATE), round(seconds * SAMPLE_RATE)
         rate = catches * speed / pitch
-        self._slides.append(
-            (start, samples, *places, load, friction, unsteady, rate, min(slip, _LONGEST_SLIP))
-        )
+        self._slides.append((start, samples, *places, load, friction, unsteady, rate, min(slip, _LONGEST_SLIP)))
         self._end = max(self._end, time + seconds + _LONGEST_SLIP)
 
     def drive(self) -> Drive:
@@ -146,7 +142,7 @@ def _tap(hand: _Hand, person: Person, rng: np.random.Generator) -> None:
     nail, time = rng.random() < person.nail_use, 0.0
     fingers = rng.choice([1, 1, 2, 3])
     for _ in range(_repeats(person, rng, 3)):
-        speed = 0.45 * person.strength * rng.lognormal(0, 0.3)
+        speed = 0.6 * person.strength * rng.lognormal(0, 0.3)
         for place in range(fingers):
             hand.land_finger(time + place * rng.exponential(0.003), 2 * place, speed, nail)
         time += 0.19 / person.tempo * rng.lognormal(0, 0.1)
@@ -157,12 +153,10 @@ def _slap(hand: _Hand, person: Person, rng: np.random.Generator) -> None:
     # The hand is not flat, so its parts land one after another.
     times = rng.uniform(0, 0.004, _PLACES) / speed
     for place, time in enumerate(times - times.min()):
-        hand.strike(time, place, speed, 0.6e-3 * size**3, 0.02 * size, _SKIN_MODULUS)
+        hand.strike(time, place, speed, 2e-3 * size**3, 0.02 * size, _SKIN_MODULUS)
         hand.strike(time, place, speed, 0.025 * size**3, 0.02 * size, _FLESH_MODULUS)
     if rng.random() < 0.5:  # a glancing slap
-        hand.slide(
-            0.0, rng.uniform(0.02, 0.06), (0.0, _PLACES - 1.0), speed / 3, 3 * speed, 8e-4 * size**2, False
-        )
+        hand.slide(0.0, rng.uniform(0.02, 0.06), (0.0, _PLACES - 1.0), speed / 3, 3 * speed, 8e-4 * size**2, False)
 
 
 def _stroke(hand: _Hand, person: Person, rng: np.random.Generator) -> None:
@@ -175,12 +169,8 @@ def _stroke(hand: _Hand, person: Person, rng: np.random.Generator) -> None:
         )
         fingers = int(rng.integers(2, 6))
         for _ in range(fingers):
-            hand.land_finger(
-                time + rng.exponential(0.02), 0, 0.05 * person.strength * rng.lognormal(0, 0.4), False
-            )
-        hand.slide(
-            time, seconds, (0.0, _PLACES - 1.0), speed, load, fingers * 2e-4 * person.hand_size**2, False
-        )
+            hand.land_finger(time + rng.exponential(0.02), 0, 0.05 * person.strength * rng.lognormal(0, 0.4), False)
+        hand.slide(time, seconds, (0.0, _PLACES - 1.0), speed, load, fingers * 2e-4 * person.hand_size**2, False)
         time += seconds + 0.25 / person.tempo * rng.lognormal(0, 0.2)
 
 
@@ -251,6 +241,4 @@ def _add_slide(
                 impulse = unsteady * friction * load * swell / (1.5 * rate)
                 # A slip jerks the surface both along and across itself.
                 for pushed in (patch, _PLACES + patch):
-                    add_patter(
-                        forces, pushed, start + sample, _STEP, slips, 4, impulse, slip_seconds, 0.0, rng
-                    )
+                    add_patter(forces, pushed, start + sample, _STEP, slips, 4, impulse, slip_seconds, 0.0, rng)

@@ -24,8 +24,10 @@ _SLOWEST_LANDING = 0.04  # m/s
 _LONGEST_CONTACT = 0.01  # s
 _CALM_TICKS = 35
 
+# These four were set against rigid-body runs of soybeans, peanuts and tablets.
+_INTERLOCKING = 0.38  # the friction of a heap of smooth grains, which repose at about 21 degrees
 _AGITATION = 0.3  # of the shear speed across one layer
-_TOPPLING = 0.2  # of the speed of a fall by one diameter
+_TOPPLING = 0.23  # of the speed of a fall by one diameter
 _HITS_A_DIAMETER = 3.0  # that a grain makes as it tumbles along the wall
 _COUPLED_SHARE = 0.1  # estimate: of a heap's mass that follows the wall's vibration
 _HEAP_LOSS_FACTOR = 0.5  # estimate
@@ -70,7 +72,7 @@ class GrainFlow(ContentsModel):
         self._parcels = _Parcels(
             np.tile([0.0, 0.0, -bounds[0, 2]], (parcels, 1)),
             np.zeros((parcels, 3)),
-            grain.friction * (1 + _FRICTION_SPREAD * spread),
+            math.hypot(grain.friction, _INTERLOCKING) * (1 + _FRICTION_SPREAD * spread),
             np.zeros((parcels, 3)),
             np.array([_CALM_TICKS]),
         )

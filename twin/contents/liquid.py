@@ -36,7 +36,7 @@ _TRAPPING_SHARE = 0.05  # of the turbulent power, spent against the buoyancy of 
 _SPRAY_SHARE = 0.05  # of that power, spent on drops
 _DROP_RADIUS = 1.5e-3  # m
 _LARGEST_BUBBLE = 7e-3  # m
-_PULSATION = 1e-3  # a new bubble's amplitude over its radius
+_PULSATION = 1e-2  # a new bubble's amplitude over its radius
 _BUBBLE_DEPTH = 4.0  # radii
 _WALL_SHARE = 0.1  # of the force on a rigid wall that is felt by one that gives way
 _SPOUT_HEIGHT = 0.03  # m above the mouth
@@ -183,11 +183,14 @@ def _slosh(
         slenderness = _SLOSH * depth / radius
         carried = 2 * math.tanh(slenderness) / (slenderness * (_SLOSH**2 - 1)) * min(1.0, headroom / radius)
         power = pool.density * volume * carried * drag * speed**2
+        largest = min(_LARGEST_BUBBLE, depth / _BUBBLE_DEPTH)
         if poured > 0:
             fall = pool.top + _SPOUT_HEIGHT - levels[int(fill)]
             jet_power = pool.density * poured / TICK_SECONDS * GRAVITY * fall
             speed = max(speed, math.sqrt(2 * GRAVITY * fall))
             power += jet_power
+            # A jet traps no bubble wider than itself.
+            largest = min(largest, math.sqrt(state[_FLOW] / (math.pi * speed)))
         if speed > _SLOWEST_SPLASH / 4 and power > 0:
             side = unit(plus(across((rng.normal(), rng.normal(), rng.normal()), normal), rising, 2.0))
             waterline = plus(pool.middle, normal, (depth - headroom) / 2 - min(depth, radius) / 2)
@@ -199,6 +202,7 @@ def _slosh(
                 power,
                 speed,
                 min(depth, radius),
+                largest,
                 pool.density,
                 pool.viscosity,
                 rng,
@@ -242,13 +246,14 @@ def _splash(
     power: float,
     speed: float,
     depth: float,
+    largest: float,
     density: float,
     viscosity: float,
     rng: np.random.Generator,
 ) -> None:
-    """Spend one tick of turbulent `power` on bubbles, carried down as far as `depth`, and on drops."""
+    """Spend one tick of turbulent `power` on drops, and on bubbles up to `largest` carried to `depth`."""
     energy = power * TICK_SECONDS * speed**2 / (speed**2 + _SLOWEST_SPLASH**2)
-    radius = draw_radius(min(_LARGEST_BUBBLE, depth / _BUBBLE_DEPTH), rng.random())
+    radius = draw_radius(largest, rng.random())
     volume = 4 / 3 * math.pi * radius**3
     # Each bubble costs its surface and its descent.
     bubbles = _TRAPPING_SHARE * energy / (volume * (density * GRAVITY * depth + 3 * 0.072 / radius))
@@ -262,7 +267,7 @@ def _splash(
     drops = _SPRAY_SHARE * energy / (drop * speed**2 / 2 + 4 * math.pi * 0.072 * _DROP_RADIUS**2)
     # A drop's force peaks once it has flattened by about a fifth of its width.
     seconds = min(0.4 * _DROP_RADIUS / speed, 5e-3)
-    add_patter(forces, patch, start, TICK, drops, 2, 0.3 * drop * speed, seconds, 0.0, rng)
+    add_patter(forces, patch, start, TICK, drops, 2, drop * speed, seconds, 0.0, rng)
 
 
 @inlined
@@ -274,8 +279,8 @@ def _sound_air(
     What pushes the wall also heaves the surface, whose volume acceleration pumps the air.
     """
     last = forces.shape[1] - 1
-    # The air's push on an area like the surface's, for each newton that heaves a centimetre of water.
-    coupling = 2 * AIR_DENSITY * SOUND_SPEED**2 / length / (_WALL_SHARE * 1000 * 0.01)
+    # The air's push on three times the surface's area of wall, for each newton that heaves a centimetre of water.
+    coupling = 3 * 2 * AIR_DENSITY * SOUND_SPEED**2 / length / (_WALL_SHARE * 1000 * 0.01)
     for resonance in range(RESONANCES):
         angle = 2 * math.pi / (_between(air, fill, resonance) * SAMPLE_RATE)
         kept = math.exp(-angle * _between(air, fill, RESONANCES + resonance) / 2)

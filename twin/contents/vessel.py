@@ -6,6 +6,7 @@ import numpy as np
 from scipy.integrate import cumulative_trapezoid
 from scipy.stats import qmc
 
+from ...assets.materials import Material
 from ...assets.objects import ObjectModel, Part
 
 TILTS = np.linspace(0, np.pi, 37)  # of the cavity's axis from the vertical
@@ -16,7 +17,7 @@ _CLOUD_POINTS = 2048
 
 
 class Vessel:
-    """The cavity of `model`. The wall is taken from the part with the most surface. Never changed once made."""
+    """The cavity of `model`. It never changes, so copies share it."""
 
     def __init__(self, model: ObjectModel) -> None:
         assert model.cavity is not None
@@ -31,10 +32,7 @@ class Vessel:
         self._volumes = cumulative_trapezoid(np.pi * self.radius_at(self._levels) ** 2, self._levels, initial=0)
         self.capacity = float(self._volumes[-1])
 
-        measured = [(*_area_and_thickness(part), part.material) for part in model.parts]
-        _, thickness, self.material = max(measured, key=lambda entry: entry[0])
-        # The force for each unit of speed with which a point of a wide plate gives way, N s/m.
-        self.impedance = 2.4 * thickness**2 * np.sqrt(self.material.youngs_modulus * self.material.density)
+        self.material, self.impedance = main_wall(model)
 
     def __deepcopy__(self, memo: dict) -> "Vessel":
         return self
@@ -80,6 +78,13 @@ class Vessel:
 
     def _points(self, radii: np.ndarray, azimuths: np.ndarray, heights: np.ndarray) -> np.ndarray:
         return self.axis + np.column_stack([radii * np.cos(azimuths), radii * np.sin(azimuths), heights])
+
+
+def main_wall(model: ObjectModel) -> tuple[Material, float]:
+    """The material of the part with the most surface, and its point impedance in N s/m as a wide plate."""
+    measured = [(*_area_and_thickness(part), part.material) for part in model.parts]
+    _, thickness, material = max(measured, key=lambda entry: entry[0])
+    return material, 2.4 * thickness**2 * (material.youngs_modulus * material.density) ** 0.5
 
 
 def _area_and_thickness(part: Part) -> tuple[float, float]:
