@@ -15,8 +15,9 @@ from ...twin.core import Core
 from ...twin.servos import TICK_SECONDS
 from .panda import STEP, EmulatedPanda, Reflex
 
-_USUAL_TICKS = 7
-_MOST_TICKS = 14
+_USUAL_TICKS = 10
+_MOST_TICKS = 28
+_FINGER_SETTLING = 0.2  # s
 _ARM_LAG = 10  # steps of the arm kept in hand, so that the network's jitter does not rattle what it holds
 _ARM_CATCH_UP = 0.1  # s
 
@@ -31,7 +32,12 @@ def prepare_core(robot: Robot, setup: Setup, joints: np.ndarray | None) -> Core:
     controller.placed = twin.reset(setup)
     controller.perform(primitives.Tap())
     at_object = twin.status().joints
-    for primitive in (primitives.Probe(z=0.03), primitives.Grasp(), primitives.Shake("horizontal")):
+    for primitive in (
+        primitives.Probe(z=0.03),
+        primitives.Grasp(),
+        primitives.Shake("horizontal"),
+        primitives.Listen(0.1, "tap"),
+    ):
         controller.perform(primitive)
     twin.core.reset(setup, at_object if joints is None else joints)
     return twin.core
@@ -45,20 +51,22 @@ class Mechanics:
         self._lock = threading.Lock()
         self._began, self._ticks = time.monotonic(), 0
         self._arm_rows = [core.state.joints]  # one for each step of the arm that is still to be played
-        self._arm_cursor = 0.0
+        self._arm_cursor = self._fingers_busy_until = 0.0
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_time, daemon=True)
         self._thread.start()
 
     def sense(self, finger: int) -> tuple[float, float]:
         with self._lock:
-            self._catch_up(least_ticks=2)
+            # The reading of a moving finger must be fresh, or its speed would seem to waver.
+            self._catch_up(least_ticks=2 if time.monotonic() < self._fingers_busy_until else _USUAL_TICKS)
             return self.core.read_servo(finger)
 
     def drive(self, finger: int, angle: float, seconds: float) -> None:
         with self._lock:
             self._catch_up(least_ticks=2)
             self.core.command_finger(finger, angle, seconds)
+            self._fingers_busy_until = max(self._fingers_busy_until, time.monotonic() + seconds + _FINGER_SETTLING)
 
     def cue(self, text: str, seconds: float) -> None:
         with self._lock:
