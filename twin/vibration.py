@@ -156,12 +156,13 @@ def _approach(tips: np.ndarray, trace: np.ndarray, tick: int, work: np.ndarray) 
     moving = False
     for finger in range(4):
         tip = tips[finger]
-        motor = trace[tick, finger, 0] * tip.length
-        if not tip.near and trace[tick + 1, finger, 0] * tip.length > -_NEAR:
-            tip.near, tip.place = 1.0, min(motor, 0.0)
+        # Other fingers may have bent the surface by millimetres.
+        motor, surface = trace[tick, finger, 0] * tip.length, work[0, finger] / max(tip.ratio, 1e-3)
+        if not tip.near and trace[tick + 1, finger, 0] * tip.length > surface - _NEAR:
+            tip.near, tip.place = 1.0, min(motor, surface)
             tip.last_place = tip.place - trace[tick + 1, finger, 1] * tip.length * STEP
-            tip.depth = tip.last_depth = min(tip.ratio * tip.place - work[0, finger], 0.0)
-        elif tip.near and max(motor, tip.place) < -2 * _NEAR:
+            tip.depth = tip.last_depth = tip.ratio * (tip.place - surface)
+        elif tip.near and max(motor, tip.place) < surface - 2 * _NEAR:
             tip.near = tip.force = tip.root_energy = 0.0
         if tip.near and (tip.roughness or trace[tick, finger, 0] != trace[tick + 1, finger, 0]):
             moving = True
