@@ -13,12 +13,8 @@ _FILES_SHOWN = 5
 
 @click.command()
 @click.argument("source", type=click.Path(path_type=Path))
-@click.option(
-    "--out", type=click.Path(path_type=Path), help="The data set to make.  [default: SOURCE's name + -set]"
-)
-@click.option(
-    "--table", type=click.Path(path_type=Path), help="A CSV file of labels, instead of those in SOURCE."
-)
+@click.option("--out", type=click.Path(path_type=Path), help="The data set to make.  [default: SOURCE's name + -set]")
+@click.option("--table", type=click.Path(path_type=Path), help="A CSV file of labels, instead of those in SOURCE.")
 @click.option("--label-column", metavar="NAME", help="The table's column that holds the labels.")
 @click.option("--material", metavar="NAME", help="One material for every recording.")
 @click.option(

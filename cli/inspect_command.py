@@ -9,12 +9,8 @@ from .output import json_option, show
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-@click.option(
-    "--page", type=click.Path(path_type=Path), metavar="FILE.html", help="Write a page to browse and hear."
-)
-@click.option(
-    "--hear", metavar="TEXT", help="Fill the page with episodes whose name, object or labels hold this."
-)
+@click.option("--page", type=click.Path(path_type=Path), metavar="FILE.html", help="Write a page to browse and hear.")
+@click.option("--hear", metavar="TEXT", help="Fill the page with episodes whose name, object or labels hold this.")
 @click.option("--verify/--no-verify", default=True, help="Check every sample against the stored digests.")
 @json_option
 def command(folder: Path, page: Path | None, hear: str | None, verify: bool, as_json: bool) -> None:
@@ -39,11 +35,7 @@ def command(folder: Path, page: Path | None, hear: str | None, verify: bool, as_
         "contacts by material": counts_line(found.materials),
         "flaws": counts_line(found.flaws),
         "digest": found.digest,
-        "integrity": f"{len(found.damage)} DAMAGED"
-        if found.damage
-        else "intact"
-        if verify
-        else "not checked",
+        "integrity": f"{len(found.damage)} DAMAGED" if found.damage else "intact" if verify else "not checked",
         "page": found.page or "none; --page FILE.html writes one to browse and hear",
     }
     lines = [f"{name}: {value}" for name, value in facts.items() if value]

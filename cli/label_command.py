@@ -1,7 +1,7 @@
 import functools
 from collections.abc import Callable
 from dataclasses import asdict
-from math import degrees
+from math import degrees, radians
 from pathlib import Path
 from typing import Any
 
@@ -30,14 +30,18 @@ def _material_without_mesh(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The labelled copy to make.")
 @click.option("--only", metavar="NAME", help="Label just this object or episode, and copy the rest.")
 @click.option("--base-height", type=float, metavar="Z", help="The z, in metres, on which the object stood.")
+@click.option("--yaw", type=float, metavar="DEGREES", help="How the object was turned about z, to within 15 degrees.")
 @json_option
-def command(dataset: Path, source: Any, whole: str | None, out: Path, as_json: bool, **options: Any) -> None:
+def command(
+    dataset: Path, source: Any, whole: str | None, out: Path, yaw: float | None, as_json: bool, **options: Any
+) -> None:
     """Give real taps material labels, from a labelled mesh or one --material.
 
     OBJECT|MESH may be a folder or a YAML library, whose objects are matched to the episodes' by name.
     """
     from ..workflows.labelling import label_dataset
 
+    options["yaw"] = None if yaw is None else radians(yaw)
     report = label_dataset(dataset, out, model=source, material=whole, progress=True, **options)
     lines = [f"{report.labelled_episodes} of {report.episodes} episodes labelled, in {out}"]
     if report.materials:

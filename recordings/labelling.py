@@ -1,6 +1,10 @@
 """Material labels for real taps: place a labelled model on the contacts, and read off its nearest points.
 
 The model stands upright, so its pose is a yaw and an offset. Point-to-plane ICP runs from many poses at once.
+
+A contact point is the centre of a finger's pad, but a round fingertip seldom touches just there. Where the
+pad's direction is known, the fit is of the fingertip's centre, which lies one radius from the surface wherever
+it touches. Where it is not, a contact may lie well outside the surface but hardly inside it.
 """
 
 from dataclasses import dataclass
@@ -11,19 +15,23 @@ from scipy.spatial import KDTree
 from ..assets.clouds import LabelledCloud, labelled_cloud
 from ..assets.materials import MATERIAL_CLASSES
 from ..assets.objects import ObjectModel
+from ..assets.robot import load_robot
 from ..errors import InputError
 
 FEWEST_CONTACTS = 8
-FARTHEST = 0.012  # m from the surface, beyond which a contact is not on the object
-WORST_FIT = 0.004  # m, the median distance beyond which the model is not this object
+FARTHEST = 0.02  # m from the surface, beyond which a contact is not on the object
+WORST_FIT = 0.003  # m: the median misfit beyond which the model is not this object
+
+YAW_DOUBT = np.radians(15)  # either side of a yaw that the user gives
 
 _CLOUD_POINTS = 40_000
 _YAWS = 24
-_SCALE = 0.003  # m: the distance at which a contact's weight has halved
-# Poses kept, contacts used, and iterations, for each round of the search.
-_ROUNDS = ((None, 48, 8), (48, 256, 12))
+_SCALE = 0.002  # m: the misfit at which a contact's weight has halved
+_OUTSIDE_WEIGHT = 0.25  # of a contact outside the surface, when the pad's direction is unknown
 _RIVAL_EVIDENCE = 6.0  # log-likelihood by which a pose must lose before it is ruled out
 _LEAST_NOISE = 0.001  # m
+_INDEPENDENT_CONTACTS = 100  # errors of calibration are shared, so more contacts add no certainty
+_HEIGHTS_TRIED = (-0.016, -0.008, -0.004, -0.002, 0.002, 0.004, 0.008, 0.016)  # m, around the best pose
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,82 +40,118 @@ class Registration:
 
     yaw: float  # rad about z, applied first
     offset: np.ndarray  # (3,) m
-    distances: np.ndarray  # (n,) m from each contact to the surface
+    distances: np.ndarray  # (n,) m from each fingertip to the surface
     materials: np.ndarray  # (n,) class names; "" for contacts that are `stray` or `ambiguous`
+    stray: np.ndarray  # (n,) bool: too far from the surface
     ambiguous: np.ndarray  # (n,) bool: a pose that fits as well gives another material
-
-    @property
-    def stray(self) -> np.ndarray:
-        return self.distances > FARTHEST
 
     def place(self, points: np.ndarray) -> np.ndarray:
         """Points (m, 3) of the model's frame in the contacts' frame."""
         return _turn(points, np.array([self.yaw]))[0] + self.offset
 
 
-def register(contacts: np.ndarray, model: ObjectModel, *, base_height: float | None = None) -> Registration:
+def register(
+    contacts: np.ndarray,
+    model: ObjectModel,
+    *,
+    directions: np.ndarray | None = None,
+    tip_radius: float | None = None,
+    base_height: float | None = None,
+    yaw: float | None = None,
+) -> Registration:
     """Fit an upright `model` to `contacts`, (n, 3) in metres in any frame whose z axis points up.
 
-    `base_height` is the z on which the object stood, if that is known. Raises `InputError` when the contacts
-    are too few, or the model fits them nowhere.
+    `directions`, (n, 3) unit vectors, are those that the pads faced, and `tip_radius` defaults to the robot's.
+    Give `base_height`, the z on which the object stood, and its `yaw` to within `YAW_DOUBT`, if they are known.
+    Raises `InputError` when the contacts are too few, or the model fits them nowhere.
     """
     contacts = np.asarray(contacts, float)
     if contacts.ndim != 2 or contacts.shape[1] != 3 or not np.isfinite(contacts).all():
         raise InputError(f"contacts are finite points of shape (n, 3), not {contacts.shape}")
     if len(contacts) < FEWEST_CONTACTS:
-        raise InputError(
-            f"{len(contacts)} contacts cannot place a model; that takes at least {FEWEST_CONTACTS}"
-        )
-    surface = _Surface(labelled_cloud(model, _CLOUD_POINTS))
-    poses = _starting_poses(contacts, surface.cloud.points, base_height)
-    shuffled = np.random.default_rng(0).permutation(contacts)
-    costs = np.zeros(len(poses))
-    for kept, used, iterations in _ROUNDS:
-        poses = _distinct(poses[np.argsort(costs)])[:kept]
-        for _ in range(iterations):
-            poses = _improve(poses, shuffled[:used], surface, free_height=base_height is None)
-        distances = surface.distances(_to_model(shuffled[:used], poses))[0]
-        costs = _cost(distances, _SCALE)
+        raise InputError(f"{len(contacts)} contacts cannot place a model; that takes at least {FEWEST_CONTACTS}")
+    cloud = labelled_cloud(model, _CLOUD_POINTS)
+    if not np.isfinite([base_height or 0, yaw or 0]).all():
+        raise InputError("the base height and the yaw must be finite numbers")
+    poses = _starting_poses(contacts, cloud.points, base_height, yaw)
+    if directions is None:
+        surface = _Surface(cloud, standoff=0, outside_weight=_OUTSIDE_WEIGHT)
+    else:
+        surface = _Surface(cloud, load_robot().hand.tip_radius if tip_radius is None else tip_radius, 1)
+        contacts = contacts - surface.standoff * directions
 
-    noise = max(1.5 * np.median(distances[costs.argmin()]), _LEAST_NOISE)
-    evidence = _cost(distances, 2 * noise) * 2.5  # Student's t with four degrees of freedom
-    order = np.argsort(evidence)
-    rivals = poses[order[evidence[order] <= evidence.min() + _RIVAL_EVIDENCE]]
-    distances, nearest = surface.distances(_to_model(contacts, rivals))
-    if (typical := np.median(distances[0])) > WORST_FIT:
+    rivals = _search(np.random.default_rng(0).permutation(contacts), poses, surface, base_height is None, yaw)
+    gaps, _, nearest = surface.gaps(_to_model(contacts, rivals))
+    distances = np.abs(gaps[0])
+    if np.median(distances * surface.weights(gaps[0])) > WORST_FIT:
         raise InputError(
-            f"{model.name} does not fit the contacts: at best half are over {1000 * typical:.1f} mm from it; "
-            "check that it is the right mesh, with the right --units and --up"
+            f"{model.name} does not fit the contacts: at best half are over {1000 * np.median(distances):.1f} mm "
+            "from it; check that it is the right mesh, and check --units, --up and --base-height"
         )
-    classes = surface.cloud.classes[nearest]
-    ambiguous = (classes != classes[0]).any(axis=0) & (distances[0] <= FARTHEST)
-    materials = np.where(ambiguous | (distances[0] > FARTHEST), "", np.array(MATERIAL_CLASSES)[classes[0]])
-    return Registration(float(rivals[0, 0] % (2 * np.pi)), rivals[0, 1:], distances[0], materials, ambiguous)
+    classes, stray = cloud.classes[nearest], distances > FARTHEST
+    ambiguous = (classes != classes[0]).any(axis=0) & ~stray
+    materials = np.where(ambiguous | stray, "", np.array(MATERIAL_CLASSES)[classes[0]])
+    return Registration(float(rivals[0, 0] % (2 * np.pi)), rivals[0, 1:], distances, materials, stray, ambiguous)
 
 
 class _Surface:
-    def __init__(self, cloud: LabelledCloud) -> None:
-        self.cloud = cloud
+    """The model's surface, moved outwards by `standoff`."""
+
+    def __init__(self, cloud: LabelledCloud, standoff: float, outside_weight: float) -> None:
+        self.standoff = standoff
+        self._cloud = cloud
+        self._outside_weight = outside_weight
         self._tree = KDTree(cloud.points, leafsize=32, balanced_tree=False, compact_nodes=False)
-        self._spacing = 2 * self._tree.query(cloud.points[:200], k=2)[0][:, 1].max()
+        self._disc_radius = self._tree.query(cloud.points[:200], k=2)[0][:, 1].max()
 
-    def gaps(self, points: np.ndarray, slack: float = 0) -> tuple[np.ndarray, np.ndarray]:
-        """The vector (..., 3) from the surface to each point, and the index of its nearest sample."""
+    def gaps(self, points: np.ndarray, slack: float = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For points (..., 3): the distance, negative inside; its gradient; and the nearest sample's index."""
         nearest = self._tree.query(points, eps=slack)[1]
-        apart, normals = points - self.cloud.points[nearest], self.cloud.normals[nearest]
-        along = (apart * normals).sum(axis=-1, keepdims=True) * normals
-        # Each sample stands for a small disc, so the gaps between samples add no distance.
-        across = np.linalg.norm(apart - along, axis=-1, keepdims=True)
-        beyond = np.maximum(1 - self._spacing / 2 / np.maximum(across, 1e-12), 0)
-        return along + beyond * (apart - along), nearest
+        apart, normals = points - self._cloud.points[nearest], self._cloud.normals[nearest]
+        height = (apart * normals).sum(axis=-1, keepdims=True)
+        # Each sample stands for a small disc, so the room between samples adds no distance.
+        across = apart - height * normals
+        across *= np.maximum(1 - self._disc_radius / np.linalg.norm(across, axis=-1, keepdims=True).clip(1e-12), 0)
+        apart = height * normals + across
+        distance = np.linalg.norm(apart, axis=-1, keepdims=True).clip(1e-12)
+        # Beside an edge, a point can be behind its sample's plane and still be outside.
+        distance *= np.where(height < -0.7 * distance, -1, 1)
+        return distance[..., 0] - self.standoff, apart / distance, nearest
 
-    def distances(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        gaps, nearest = self.gaps(points)
-        return np.linalg.norm(gaps, axis=-1), nearest
+    def weights(self, gaps: np.ndarray) -> np.ndarray:
+        return np.where(gaps > 0, self._outside_weight, 1)
 
 
-def _cost(distances: np.ndarray, scale: float) -> np.ndarray:
-    return np.log1p((distances / scale) ** 2).sum(axis=-1)
+def _search(
+    contacts: np.ndarray, poses: np.ndarray, surface: _Surface, free_height: bool, yaw: float | None
+) -> np.ndarray:
+    """The best pose, followed by those that the contacts cannot rule out."""
+
+    def refine(poses: np.ndarray, used: int, iterations: int, free_height: bool) -> tuple[np.ndarray, np.ndarray]:
+        for _ in range(iterations):
+            poses = _improve(poses, contacts[:used], surface, free_height=free_height)
+            if yaw is not None:
+                poses[:, 0] = poses[:, 0].clip(yaw - YAW_DOUBT, yaw + YAW_DOUBT)
+        gaps = surface.gaps(_to_model(contacts[:used], poses))[0]
+        misfits = np.abs(gaps) * surface.weights(gaps)
+        order = np.argsort(_cost(misfits, _SCALE))
+        return poses[order], misfits[order]
+
+    poses, _ = refine(poses, 48, 8, free_height)
+    poses, misfits = refine(_distinct(poses)[:48], 256, 12, free_height)
+    if free_height:
+        # Steep walls hardly fix the height, yet every start slides to the same one.
+        raised, raised_misfits = refine(poses[0] + np.outer(_HEIGHTS_TRIED, (0, 0, 0, 1)), 256, 4, False)
+        poses, misfits = np.vstack([poses, raised]), np.vstack([misfits, raised_misfits])
+    noise = max(1.5 * np.median(misfits[0]), _LEAST_NOISE)
+    # Student's t with four degrees of freedom.
+    evidence = 2.5 * _cost(misfits, 2 * noise) * min(_INDEPENDENT_CONTACTS / misfits.shape[1], 1)
+    order = np.argsort(evidence)
+    return poses[order[evidence[order] <= evidence.min() + _RIVAL_EVIDENCE]]
+
+
+def _cost(misfits: np.ndarray, scale: float) -> np.ndarray:
+    return np.log1p((misfits / scale) ** 2).sum(axis=-1)
 
 
 def _turn(points: np.ndarray, yaws: np.ndarray) -> np.ndarray:
@@ -120,19 +164,21 @@ def _to_model(contacts: np.ndarray, poses: np.ndarray) -> np.ndarray:
     return _turn(contacts - poses[:, None, 1:], -poses[:, 0])
 
 
-def _starting_poses(contacts: np.ndarray, cloud: np.ndarray, base_height: float | None) -> np.ndarray:
-    """Rows of yaw, x, y, z that bring the middles, tops or bottoms of the two sets together."""
+def _starting_poses(
+    contacts: np.ndarray, cloud: np.ndarray, base_height: float | None, yaw: float | None
+) -> np.ndarray:
+    """Rows of yaw, x, y, z that bring the middles of the two sets together, at a few heights."""
     low, high = np.quantile(contacts, (0.02, 0.98), axis=0)
-    top = cloud[:, 2].max()
-    heights = np.linspace(high[2] - top, low[2], 4) if base_height is None else [base_height]
-    yaws = np.linspace(0, 2 * np.pi, _YAWS, endpoint=False)
+    cloud = cloud[:2000]
+    heights = np.linspace(high[2] - cloud[:, 2].max(), low[2], 4) if base_height is None else [base_height]
+    yaws = np.arange(_YAWS) * 2 * np.pi / _YAWS if yaw is None else yaw + np.linspace(-YAW_DOUBT, YAW_DOUBT, 7)
     poses = []
     for height in heights:
         # Only the part of the model at the contacts' heights can have been touched.
-        gaps = np.abs(np.clip(cloud[:2000, 2] + height, low[2], high[2]) - cloud[:2000, 2] - height)
-        turned = _turn(cloud[:2000][gaps <= gaps.min() + 0.005], yaws)
+        beyond = np.abs(np.clip(cloud[:, 2] + height, low[2], high[2]) - cloud[:, 2] - height)
+        turned = _turn(cloud[beyond <= beyond.min() + 0.005], yaws)
         for middle in (np.quantile(turned, (0.02, 0.98), axis=1).mean(axis=0), np.median(turned, axis=1)):
-            poses.append(np.column_stack([yaws, ((low + high) / 2 - middle)[:, :2], np.full(_YAWS, height)]))
+            poses.append(np.column_stack([yaws, ((low + high) / 2 - middle)[:, :2], np.full(len(yaws), height)]))
     return np.concatenate(poses)
 
 
@@ -145,13 +191,13 @@ def _distinct(poses: np.ndarray) -> np.ndarray:
 def _improve(poses: np.ndarray, contacts: np.ndarray, surface: _Surface, *, free_height: bool) -> np.ndarray:
     """One reweighted Gauss-Newton step for every pose."""
     points = _to_model(contacts, poses)
-    gaps, _ = surface.gaps(points, slack=0.5)
-    distances = np.linalg.norm(gaps, axis=-1)
-    directions = gaps / np.maximum(distances, 1e-12)[..., None]
+    gaps, gradients, _ = surface.gaps(points, slack=0.1)
     lever = 0.05  # m: gives turning and moving the same unit, so that one damping suits both
-    turning = (points[..., 0] * directions[..., 1] - points[..., 1] * directions[..., 0]) / lever
-    jacobian = np.concatenate([turning[..., None], directions * (1, 1, free_height)], axis=-1)
-    scale = np.maximum(np.median(distances, axis=1, keepdims=True), _SCALE)
-    weighted = (jacobian / (1 + (distances / scale) ** 2)[..., None]).transpose(0, 2, 1)
-    step = np.linalg.solve(weighted @ jacobian + 0.2 * np.eye(4), weighted @ distances[..., None])[..., 0]
+    turning = (points[..., 0] * gradients[..., 1] - points[..., 1] * gradients[..., 0]) / lever
+    weights = surface.weights(gaps)
+    jacobian = np.concatenate([turning[..., None], gradients * (1, 1, free_height)], axis=-1) * weights[..., None]
+    misfits = gaps * weights
+    scale = np.maximum(np.median(np.abs(misfits), axis=1, keepdims=True), _SCALE)
+    weighted = (jacobian / (1 + (misfits / scale) ** 2)[..., None]).transpose(0, 2, 1)
+    step = np.linalg.solve(weighted @ jacobian + 0.05 * np.eye(4), weighted @ misfits[..., None])[..., 0]
     return poses + np.column_stack([step[:, 0] / lever, _turn(step[:, None, 1:], poses[:, 0])[:, 0]])

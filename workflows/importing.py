@@ -96,9 +96,7 @@ def import_recordings(
     if unlabelled and not material:
         report.notes.append(f"{unlabelled} have no label; sub-folders or a table of file and label give them")
     if long:
-        report.notes.append(
-            f"{long} last over {_LONG_SECONDS} s and are stored whole; --cut strikes splits taps"
-        )
+        report.notes.append(f"{long} last over {_LONG_SECONDS} s and are stored whole; --cut strikes splits taps")
     return report
 
 
@@ -152,9 +150,7 @@ def _check_same_source(out: Path, entries: dict[str, Entry]) -> None:
             cause = "is labelled otherwise now"
         else:
             continue
-        raise InputError(
-            f"{out} holds {origin.get('file', episode.key)}, which {cause}; choose another folder"
-        )
+        raise InputError(f"{out} holds {origin.get('file', episode.key)}, which {cause}; choose another folder")
 
 
 def _why_nothing(source: Path, report: ImportReport) -> str:

@@ -93,9 +93,7 @@ def inspect_dataset(
         sample_rates=sorted({rate for summary in summaries for rate in summary.rates}),
         labels={name: _ranked(counts) for name, counts in sorted(labels.items())},
         materials=_ranked(materials),
-        flaws=_ranked(
-            Counter(flaw for info in infos for flaw in info.metadata.get("import", {}).get("flaws", ()))
-        ),
+        flaws=_ranked(Counter(flaw for info in infos for flaw in info.metadata.get("import", {}).get("flaws", ()))),
         settings=dataset.settings,
     )
     if page:
@@ -114,9 +112,7 @@ def _summarise(episode: Episode) -> EpisodeSummary:
     columns = episode.columns("contact", "material", *signals)
     locations = {name: [at for at in columns.pop(name) if at] for name in signals}
     contact, material = (
-        np.concatenate(
-            [np.zeros(0, kind), *(np.ravel(cell) for cell in columns.get(name, ()) if cell is not None)]
-        )
+        np.concatenate([np.zeros(0, kind), *(np.ravel(cell) for cell in columns.get(name, ()) if cell is not None)])
         for name, kind in (("contact", bool), ("material", str))
     )
     return EpisodeSummary(

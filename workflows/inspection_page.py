@@ -28,9 +28,7 @@ _MOST_CHARACTERS = 160
 _COLUMNS, _BANDS = 160, 64
 
 
-def write_inspection_page(
-    path: Path, inspection: "Inspection", summaries: list["EpisodeSummary"], hear: str
-) -> Path:
+def write_inspection_page(path: Path, inspection: "Inspection", summaries: list["EpisodeSummary"], hear: str) -> Path:
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the page's name must end in .html, not {path.name!r}")
     wanted = [summary for summary in summaries if hear.casefold() in _words(summary.episode).casefold()]

@@ -1,5 +1,6 @@
 """Copy a data set, giving its taps material labels."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -18,7 +19,7 @@ from ..recordings import DatasetWriter, Episode, EpisodeInfo, open_dataset
 from ..recordings.labelling import register
 
 # A shaken object has left its base, so those contacts say nothing of where it stood.
-_MOVING_PRIMITIVES = ("shake", "pour", "release")
+_MOVING_PRIMITIVES = ("shake", "release")
 
 
 @dataclass
@@ -49,12 +50,14 @@ def label_dataset(
     material: str | None = None,
     only: str | None = None,
     base_height: float | None = None,
+    yaw: float | None = None,
     progress: bool = False,
 ) -> LabelReport:
     """Write `dataset` to `out`, labelled from a `model` or with one `material`.
 
     `model` is one object, or a folder or YAML library whose objects are matched to the episodes' by name.
     `only` names the one object or episode to label. Whatever is not labelled is copied as it is.
+    `base_height` (m) defaults to that of the rig which made the episode, and `yaw` (rad) is a rough one.
     """
     if (model is None) == (material is None):
         raise InputError("name a labelled object or mesh, or give one --material for the whole object")
@@ -78,7 +81,7 @@ def label_dataset(
                 results[episode.key] = _whole(episode, materials.material(str(material)).label)
             else:
                 source = model if library is None else _look_up(library, episode.info.object)
-                results[episode.key] = _registered(episode, load_object(source), base_height, report)
+                results[episode.key] = _registered(episode, load_object(source), report, base_height, yaw)
         except InputError as error:
             report.problems.append(f"episode {episode.key}: {error}")
     if not results:
@@ -86,19 +89,14 @@ def label_dataset(
 
     # The same labels resume an interrupted copy, and any others are refused.
     placed = {key: result.info.metadata.get("labelling") for key, result in results.items()}
-    with DatasetWriter(
-        out, episodes.settings | {"labelled": {"from": episodes.digest, "as": placed}}
-    ) as writer:
+    with DatasetWriter(out, episodes.settings | {"labelled": {"from": episodes.digest, "as": placed}}) as writer:
         for episode in episodes:
             result = results.get(episode.key, _Labelled(episode.info, {}))
             if episode.key not in writer:
                 steps, arrays = _steps(episode, result.materials), episode.arrays() | result.arrays
                 writer.write_episode(result.info, steps, key=episode.key, arrays=arrays)
     counts = Counter(
-        str(name)
-        for result in results.values()
-        for names in (result.materials or {}).values()
-        for name in names
+        str(name) for result in results.values() for names in (result.materials or {}).values() for name in names
     )
     report.labelled_episodes = len(results)
     report.materials = {name: count for name, count in sorted(counts.items()) if name}
@@ -128,7 +126,7 @@ def _look_up(library: dict[str, str], name: str) -> str:
 
 
 def _contacts(episode: Episode) -> Iterator[tuple[int, dict[str, Any], np.ndarray]]:
-    for number, step in enumerate(episode.steps("contact", "contact_points", "primitive")):
+    for number, step in enumerate(episode.steps("contact", "contact_points", "contact_directions", "primitive")):
         if "contact" in step:
             yield number, step, step["contact"] > 0
 
@@ -148,16 +146,25 @@ def _whole(episode: Episode, material: str) -> _Labelled:
 
 
 def _registered(
-    episode: Episode, model: ObjectModel, base_height: float | None, report: LabelReport
+    episode: Episode, model: ObjectModel, report: LabelReport, base_height: float | None, yaw: float | None
 ) -> _Labelled:
-    by_step, places, points, moved = {}, [], [], False
+    by_step, places, points, directions, moved = {}, [], [], [], False
     for number, step, touched in _contacts(episode):
         by_step[number] = np.full(len(touched), "", object)
         moved = moved or step.get("primitive") in _MOVING_PRIMITIVES
         if "contact_points" in step and not moved:
             places += [(number, finger) for finger in np.flatnonzero(touched)]
             points += list(step["contact_points"][touched])
-    fit = register(np.reshape(points, (-1, 3)), model, base_height=base_height)
+            directions += list(step["contact_directions"][touched]) if "contact_directions" in step else []
+    robot = json.loads(episode.arrays("robot").get("robot", "{}"))
+    fit = register(
+        np.reshape(points, (-1, 3)),
+        model,
+        directions=np.array(directions) if len(directions) == len(points) else None,
+        tip_radius=robot.get("hand", {}).get("tip_radius"),
+        base_height=robot.get("stage", {}).get("height") if base_height is None else base_height,
+        yaw=yaw,
+    )
     for (number, finger), name in zip(places, fit.materials, strict=True):
         by_step[number][finger] = str(name)
     cloud = labelled_cloud(model)
@@ -172,7 +179,10 @@ def _registered(
         "ambiguous": int(fit.ambiguous.sum()),
     }
     report.fits.append({"episode": episode.key} | labelling)
-    report.notes += [note for note in model.notes if note not in report.notes]
+    notes = list(model.notes)
+    if fit.ambiguous.mean() > 0.2 and yaw is None:
+        notes.append(f"{model.name} fits in several poses that disagree on materials; --yaw or --base-height chooses")
+    report.notes += [note for note in notes if note not in report.notes]
     arrays = {
         "cloud_points": fit.place(cloud.points).astype(np.float32),
         "cloud_normals": (fit.place(cloud.normals) - fit.offset).astype(np.float32),

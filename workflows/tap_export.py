@@ -69,9 +69,7 @@ def _export_episode(episode: Episode, folder: Path, name: str, report: ExportRep
             material = step["material"][finger] if "material" in step else episode.info.labels.get("material")
             materials[FINGERS * (tap - 1) + finger] = str(material or "")
             if isinstance(audio := step.get("audio"), Signal):
-                _write_sound(
-                    folder / "audio" / name / audio_name(tap, finger), audio.samples[finger], audio.rate
-                )
+                _write_sound(folder / "audio" / name / audio_name(tap, finger), audio.samples[finger], audio.rate)
                 report.sounds += 1
     if not rows:
         return False

@@ -92,9 +92,7 @@ def level_flaws(samples: np.ndarray, full_scale: float | None = _FULL_SCALE) -> 
         return []
     flaws = []
     if silent.any():
-        flaws.append(
-            Flaw("silent-channel", f"nothing on channel {', '.join(map(str, np.flatnonzero(silent)))}")
-        )
+        flaws.append(Flaw("silent-channel", f"nothing on channel {', '.join(map(str, np.flatnonzero(silent)))}"))
     if max(highest.max(), -lowest.min()) >= full_scale:
         count = np.count_nonzero((samples >= full_scale) | (samples <= -full_scale))
         flaws.append(Flaw("clipped", f"{count} of {samples.size} samples reach full scale"))

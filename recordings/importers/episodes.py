@@ -124,9 +124,7 @@ def _tap_content(path: Path, sounds: list[Path]) -> Content:
             if audio.usable:
                 samples = audio.resampled(SAMPLE_RATE)
                 is_window = samples.shape[1] == WINDOW
-                windows[tap][finger] = (
-                    samples if is_window else strike_window(samples, _main_strike(samples)).copy()
-                )
+                windows[tap][finger] = samples if is_window else strike_window(samples, _main_strike(samples)).copy()
         except (InputError, OSError) as error:
             content.part_flaws.append((sound, _unreadable(sound, error)))
 
@@ -138,17 +136,13 @@ def _tap_content(path: Path, sounds: list[Path]) -> Content:
             audio = np.zeros((FINGERS, WINDOW), np.float32)
             for finger, window in windows.pop(tap).items():
                 audio[finger] = window
-            content.steps.append(
-                step | _contacts(points, contact & recorded) | {"audio": Signal(audio, SAMPLE_RATE)}
-            )
+            content.steps.append(step | _contacts(points, contact & recorded) | {"audio": Signal(audio, SAMPLE_RATE)})
         # Contacts with no sound get a step of their own, so that no model learns from a blank window.
         if (contact & ~recorded).any() or not recorded.any():
             content.steps.append(step | _contacts(points, contact & ~recorded))
             unheard += np.count_nonzero(contact & ~recorded)
     if unheard:
-        detail = (
-            f"{unheard} of {taps.contact.sum()} contacts have no usable audio file in a folder {path.stem!r}"
-        )
+        detail = f"{unheard} of {taps.contact.sum()} contacts have no usable audio file in a folder {path.stem!r}"
         content.flaws.append(Flaw("no-audio", detail))
     return content
 

@@ -76,9 +76,7 @@ def _read_arrays(path: Path, name: str, rate: float | None) -> Series:
         elif values.dtype.kind == "U":
             series.metadata[key] = values.tolist()
         elif not numeric or values.squeeze().ndim > 2:
-            raise InputError(
-                f"{path}: {key} is {values.dtype} {values.shape}; a series is reals on 1 or 2 axes"
-            )
+            raise InputError(f"{path}: {key} is {values.dtype} {values.shape}; a series is reals on 1 or 2 axes")
         elif _is_time(key) and values.squeeze().ndim == 1:
             clock = key, values.ravel().astype(float)
         else:
@@ -105,9 +103,7 @@ def _load_arrays(path: Path, name: str) -> dict[str, np.ndarray]:
                     return {name: loaded}
                 return {key: np.asarray(loaded[key]) for key in loaded.files}
     except (ValueError, EOFError, MemoryError, TokenError, zipfile.BadZipFile, zlib.error):
-        raise InputError(
-            f"{path}: cut short, or not plain NumPy arrays; pickled objects are never loaded"
-        ) from None
+        raise InputError(f"{path}: cut short, or not plain NumPy arrays; pickled objects are never loaded") from None
     raise InputError(f"{path}: over {MOST_ARRAY_BYTES / 1e9:g} GB of arrays; split it")
 
 
@@ -154,9 +150,7 @@ def _apply_times(series: Series, heading: str, times: np.ndarray, path: Path) ->
     if np.abs(elapsed - step * np.arange(len(times))).max() > allowed or steps.max() > step + allowed:
         step = np.median(steps) or step
         if elapsed[-1] / step > _MOST_GRID_GROWTH * len(times):
-            raise InputError(
-                f"{path}: {heading!r} jumps after row {steps.argmax() + 1}; split the file there"
-            )
+            raise InputError(f"{path}: {heading!r} jumps after row {steps.argmax() + 1}; split the file there")
         grid = step * np.arange(round(elapsed[-1] / step) + 1)
         for key, values in series.signals.items():
             series.signals[key] = np.array([np.interp(grid, elapsed, channel) for channel in values])

@@ -62,9 +62,7 @@ def list_recordings(source: Path, *, table: Path | None = None, label_column: st
         found, tables = [path for path in found if path not in tables], {table: rows}
     if source in tables:
         found = list(_walk(root))
-    entries = _entries(
-        [path for path in found if path not in tables], root, whole=source.is_dir() or bool(tables)
-    )
+    entries = _entries([path for path in found if path not in tables], root, whole=source.is_dir() or bool(tables))
 
     listing = Listing()
     if tables:
@@ -197,9 +195,7 @@ def _label_from_tables(
             written = row.pop("file")
             found = matches(written, table.parent)
             if len(found) > 1:
-                raise InputError(
-                    f"{table}: {written!r} could be {found[0].name} or {found[1].name}; give its path"
-                )
+                raise InputError(f"{table}: {written!r} could be {found[0].name} or {found[1].name}; give its path")
             if not found:
                 flaw = Flaw("missing", f"listed in {table.name}, but not found", fatal=True)
                 if os.path.isfile(table.parent / written):  # noqa: PTH113 (never raises)
@@ -223,14 +219,10 @@ def _label_key(headings: list[str], label_column: str | None, table: Path, listi
     known = [key for key in _LABEL_HEADINGS if key in others]
     unknown = [key for key in others if key not in (*_OBJECT_HEADINGS, "split", *RATE_NAMES)]
     if not known and len(unknown) > 1:
-        raise InputError(
-            f"{table} has no column called label; choose one of {', '.join(others)} with --label-column"
-        )
+        raise InputError(f"{table} has no column called label; choose one of {', '.join(others)} with --label-column")
     key = next(iter(known + unknown), "")
     if key not in ("", "label"):
-        listing.notes.append(
-            f"labels come from the column {key!r} of {table.name}; --label-column chooses another"
-        )
+        listing.notes.append(f"labels come from the column {key!r} of {table.name}; --label-column chooses another")
     return key
 
 
@@ -240,9 +232,7 @@ def _label_from_row(entry: Entry, row: dict[str, str], label_key: str, object_ke
         _label_from_folders(entry)
     entry.object = row.get(object_key, entry.object)
     entry.labels |= {key: row[key] for key in LABEL_NAMES[1:] if key in row}
-    entry.metadata |= {
-        key: cell for key, cell in row.items() if key not in (label_key, object_key, *entry.labels)
-    }
+    entry.metadata |= {key: cell for key, cell in row.items() if key not in (label_key, object_key, *entry.labels)}
     if label_key in row:
         entry.labels["label"] = row[label_key]
 
