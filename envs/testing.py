@@ -8,7 +8,7 @@ import hashlib
 import json
 import platform
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
@@ -42,6 +42,7 @@ class Tolerance:
 
     absolute: float = 1e-5  # in each value's SI unit
     relative: float = 1e-5
+    decibels: float = 0.5  # for the levels in `summary`
     sound: float = 0.01  # change of a channel's magnitude spectrum, as a share of its size
     sound_floor: float = 0.25 / FULL_SCALE  # RMS; rounding to 16 bits can move a quiet channel this much
 
@@ -173,7 +174,10 @@ class Snapshot:
         found = []
         for number, (before, after) in enumerate(zip(self.steps, now.steps, strict=False)):
             for name in sorted((before.keys() | after.keys()) - set(ignore)):
-                if change := _change(before.get(name), after.get(name), tolerance):
+                allowed = (
+                    replace(tolerance, absolute=tolerance.decibels) if tolerance and name == "summary" else tolerance
+                )
+                if change := _change(before.get(name), after.get(name), allowed):
                     found.append(f"{f'step {number}' if number else 'reset'}: {name}{change}")
         if len(self.steps) != len(now.steps):
             found.append(f"the episode had {len(self.steps) - 1} steps and now has {len(now.steps) - 1}")
@@ -191,7 +195,7 @@ def _change(before: dict[str, Any] | None, after: dict[str, Any] | None, toleran
     measure = _sound_change if "sketch" in before else _value_change
     if tolerance is not None:
         return measure(before, after, tolerance)
-    return measure(before, after, Tolerance(0, 0, 0, 0)) or " changed, too slightly or subtly to measure here"
+    return measure(before, after, Tolerance(0, 0, 0, 0, 0)) or " changed, too slightly or subtly to measure here"
 
 
 def _value_change(before: dict[str, Any], after: dict[str, Any], tolerance: Tolerance) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,7 @@ class Signal:
         object.__setattr__(self, "samples", samples)
 
 
+@lru_cache(maxsize=4096)  # joining a path takes a tenth of the time of reading a window
 def sample_file(folder: Path, sample_type: str) -> Path:
     if sample_type not in SAMPLE_TYPES:
         raise InputError(f"{folder} is damaged: it names samples of type {sample_type!r}")
@@ -114,8 +116,11 @@ def read_samples(folder: Path, sample_type: str, batch: int, channels: int = 1) 
     path = sample_file(folder, sample_type)
     with reading(path), pa.OSFile(str(path)) as source:
         file = pa.ipc.open_file(source, options=_READING)
-        stored = np.stack([file.get_batch(batch + i).column(0).to_numpy() for i in range(channels)])
-    return stored * np.float32(1 / FULL_SCALE) if sample_type == "int16" else stored
+        stored = [file.get_batch(batch + i).column(0).to_numpy() for i in range(channels)]
+        samples = np.array(stored, np.float32 if sample_type == "int16" else sample_type)
+    if sample_type == "int16":
+        samples *= 1 / FULL_SCALE
+    return samples
 
 
 def digest_samples(folder: Path) -> dict[str, str]:

@@ -18,7 +18,7 @@ from ..assets.contents import parse_contents
 from ..assets.robot import load_robot
 from ..errors import InputError
 from ..recordings import Dataset, DatasetWriter, open_dataset
-from .collect_plan import Job, Recipe, Source, choose_subjects, plan_jobs, usual_subject
+from .collect_plan import Job, Recipe, Source, choose_subjects, plan_jobs
 from .collect_ray import run_on_ray
 from .collect_workers import Failure, run_locally
 
@@ -63,7 +63,10 @@ def collect(
     twin = env_options.get("backend", "twin") == "twin"
     _check_counts(repeats, workers, ray, twin)
     if twin and objects is None and not contents:
-        objects, contents = usual_subject(policy)
+        from ..policies import make_policy
+
+        usual = getattr(make_policy(policy), "usual_subject", {})
+        objects, contents = usual.get("object"), usual.get("contents", ())
     fillings = [str(parse_contents(text)) for text in ([contents] if isinstance(contents, str) else contents)]
     subjects = choose_subjects(objects, twin=twin, filled=bool(fillings))
     jobs = plan_jobs(subjects, fillings, repeats, seed)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from ..assets.materials import material
 from ..envs.env import SonicTapEnv
 from ..envs.recorder import describe_episode, describe_step
 from ..errors import SonicTapError
@@ -31,6 +32,8 @@ def record(env: SonicTapEnv, recipe: Recipe, job: Job, open_episode: Callable[..
     policy.reset(job.seed)
     described, arrays = describe_episode(env, job.seed, options, observation, info)
     described.object = described.object or job.subject.name
+    if "truth" not in info and (named := (job.subject.source or {}).get("material")):
+        described.labels["material"] = material(named).label  # a rig cannot be given a material, only told it
     described.labels |= recipe.labels
     described.metadata |= {"policy": recipe.policy_name, "fingerprint": job.subject.fingerprint}
     with open_episode(described, arrays=arrays) as episode:

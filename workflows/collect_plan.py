@@ -21,7 +21,6 @@ MOST_EPISODES = 1_000_000
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 _ENV_DEFAULTS: dict[str, Any] = {"backend": "twin", "audio": True}
-_USUAL_SUBJECTS = {"shake": (None, ("dice:3",)), "pour": ("water-bottle", ()), "touch": ("touch-shell", ())}
 _LIBRARY_ENTRY = re.compile(r"(.+\.ya?ml):(.+)", re.IGNORECASE)
 
 
@@ -86,13 +85,7 @@ def _describe(thing: Any) -> str:
     plain = [
         f"{name}={value!r}" for name, value in values.items() if isinstance(value, str | int | float | tuple | list)
     ]
-    return f"{type(thing).__qualname__}({', '.join(plain)})"
-
-
-def usual_subject(policy: Any) -> tuple[str | None, tuple[str, ...]]:
-    """The object and contents that the twin gives a protocol, named or not, when the user chooses neither."""
-    name = policy if isinstance(policy, str) else type(policy).__name__.removesuffix("Protocol").lower()
-    return _USUAL_SUBJECTS.get(name, (None, ()))
+    return f"{type(thing).__name__}({', '.join(plain)})"
 
 
 def catalogue_sample(count: int, split: str | None = None, category: str | None = None) -> list[str]:

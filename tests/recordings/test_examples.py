@@ -29,9 +29,7 @@ def taps(tmp_path_factory):
                 }
                 for step in range(2)
             ]
-            info = EpisodeInfo(
-                "twin", f"o{number}", labels={"category": "mug"}, metadata={"family": f"f{number // 2}"}
-            )
+            info = EpisodeInfo("twin", f"o{number}", labels={"category": "mug"}, metadata={"family": f"f{number // 2}"})
             writer.write_episode(info, [*steps, {"contact": [1, 1, 1, 1]}])
     return open_dataset(folder)
 

@@ -21,9 +21,7 @@ def write(folder, seeds=(0, 1), **info):
     with DatasetWriter(folder) as writer:
         for seed in seeds:
             steps = [{"audio": Signal(pcm([seed, i]), 44100), "point": [seed, i, 0.5]} for i in range(3)]
-            writer.write_episode(
-                EpisodeInfo("twin", f"o{seed}", seed, **info), steps, arrays={"cloud": np.eye(3)}
-            )
+            writer.write_episode(EpisodeInfo("twin", f"o{seed}", seed, **info), steps, arrays={"cloud": np.eye(3)})
     return open_dataset(folder)
 
 
@@ -159,7 +157,5 @@ def test_a_newer_version_is_refused(tmp_path):
 
 
 def test_importing_loads_neither_torch_nor_pybullet():
-    code = (
-        "import sys, sonictap.recordings; sys.exit(bool({'torch', 'pybullet', 'numba'} & set(sys.modules)))"
-    )
+    code = "import sys, sonictap.recordings; sys.exit(bool({'torch', 'pybullet', 'numba'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
