@@ -1,6 +1,7 @@
 """Fixed routines for shaking, pouring, sliding and being touched.
 
-Each names in `reset_options` how its object must stand, for whoever resets the env.
+Each names in `reset_options` how its object must stand, for whoever resets the env, and in
+`usual_subject` what it is tried on when no object is named.
 """
 
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ class ShakeProtocol(ScriptedPolicy):
 
     motions: Sequence[str] = ("wrist", "horizontal")
     reset_options: ClassVar[dict[str, Any]] = {"mounted": False}
+    usual_subject: ClassVar[dict[str, str]] = {"contents": "dice:3"}
 
     def script(self) -> Script:
         observation = yield Grasp()
@@ -35,6 +37,7 @@ class PourProtocol(ScriptedPolicy):
     count: int = 3
     seconds: float = 13.0
     reset_options: ClassVar[dict[str, Any]] = {"mounted": False, "sealed": False}
+    usual_subject: ClassVar[dict[str, str]] = {"object": "water-bottle"}
 
     def script(self) -> Script:
         observation = yield Grasp()
@@ -50,11 +53,12 @@ class SlideProtocol(ScriptedPolicy):
     """Slide up the object `count` times from random low places, coming nearer while nothing is in reach."""
 
     count: int = 4
+    clearance: float = SAFE_CLEARANCE
     distance: float = 0.04
     reset_options: ClassVar[dict[str, Any]] = {}
 
     def script(self) -> Script:
-        clearance, done = SAFE_CLEARANCE, 0
+        clearance, done = self.clearance, 0
         while done < self.count and clearance > 0.025:
             height = self.rng.uniform(0.058, 0.064)
             observation = yield Slide("left", height, clearance=clearance, distance=self.distance)
@@ -71,6 +75,7 @@ class TouchProtocol(ScriptedPolicy):
     gestures: Sequence[str] = ("stroke", "tickle", "tap", "slap")
     seconds: float = 4.5
     env_options: ClassVar[dict[str, Any]] = {"pickup": "object"}  # for the twin
+    usual_subject: ClassVar[dict[str, str]] = {"object": "touch-shell"}
     reset_options: ClassVar[dict[str, Any]] = {}
 
     def script(self) -> Script:

@@ -129,12 +129,15 @@ class TwinBackend:
     def set_state(self, state: CoreState) -> None:
         self.core.state, self._status, self._touched = state.copy(), None, None
 
-    def render(self, *, window: bool) -> np.ndarray | None:
+    def render(self, *, window: bool, angles: np.ndarray | None = None) -> np.ndarray | None:
+        """Draw the scene; with `angles` (4,), the fingers are drawn there instead of where they are."""
         from .view import View
 
         state = self.core.state
         self._view = self._view or View(self.robot, window=window)
-        self._view.show(state.world.model, state.object_pose, state.joints, state.servos["angle"])
+        self._view.show(
+            state.world.model, state.object_pose, state.joints, state.servos["angle"] if angles is None else angles
+        )
         return None if window else self._view.picture()
 
     def _move_arm(self, move: ArmMove) -> bool:

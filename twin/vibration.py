@@ -28,7 +28,7 @@ TIP = np.dtype(
             *("stiffness", "damping", "ratio"),  # of the contact
             *("roughness", "smoothing"),  # while sliding: RMS height, and its correlation across one sample
             *("near", "place", "last_place"),  # the tip along its arc, from where the surface begins
-            *("depth", "last_depth", "root_energy", "force", "bump"),
+            *("depth", "last_depth", "older_depth", "root_energy", "force", "bump"),
         )
     ]
 )
@@ -161,7 +161,7 @@ def _approach(tips: np.ndarray, trace: np.ndarray, tick: int, work: np.ndarray) 
         if not tip.near and trace[tick + 1, finger, 0] * tip.length > surface - _NEAR:
             tip.near, tip.place = 1.0, min(motor, surface)
             tip.last_place = tip.place - trace[tick + 1, finger, 1] * tip.length * STEP
-            tip.depth = tip.last_depth = tip.ratio * (tip.place - surface)
+            tip.depth = tip.last_depth = tip.older_depth = tip.ratio * (tip.place - surface)
         elif tip.near and max(motor, tip.place) < surface - 2 * _NEAR:
             tip.near = tip.force = tip.root_energy = 0.0
         if tip.near and (tip.roughness or trace[tick, finger, 0] != trace[tick + 1, finger, 0]):
@@ -187,12 +187,8 @@ def _press(
         work[5, finger] = 0.0
         if not tip.near:
             continue
-        motor = tip.length * (
-            trace[tick, finger, 0] + share * (trace[tick + 1, finger, 0] - trace[tick, finger, 0])
-        )
-        speed = tip.length * (
-            trace[tick, finger, 1] + share * (trace[tick + 1, finger, 1] - trace[tick, finger, 1])
-        )
+        motor = tip.length * (trace[tick, finger, 0] + share * (trace[tick + 1, finger, 0] - trace[tick, finger, 0]))
+        speed = tip.length * (trace[tick, finger, 1] + share * (trace[tick + 1, finger, 1] - trace[tick, finger, 1]))
         stride = tip.place - tip.last_place
         pull = tip.spring * (motor - tip.place) + tip.dashpot * (speed - stride * SAMPLE_RATE)
         work[6, finger] = tip.place + stride + pull * STEP**2 / tip.mass
@@ -200,13 +196,17 @@ def _press(
             fresh = tip.roughness * np.sqrt(1 - tip.smoothing**2) * noise_at(seed, 8 + finger, sample)
             tip.bump = tip.smoothing * tip.bump + fresh
         work[1, finger] = tip.ratio * work[6, finger] + tip.bump - work[0, finger]
-        if tip.depth <= 0:
+        # This estimate of the present depth is blind to a zigzag from one sample to the next, which a light
+        # wall under a steady load would otherwise feed.
+        half_ago = (tip.depth + tip.last_depth) / 2
+        smooth_depth = half_ago + (tip.depth - tip.older_depth) / 4
+        if smooth_depth <= 0:
             tip.force = tip.root_energy = work[4, finger] = 0.0
             continue
-        tangent = 1.25 * tip.stiffness * np.sqrt(tip.depth)
+        tangent = 1.25 * tip.stiffness * np.sqrt(smooth_depth)
         root = np.sqrt(tangent)
         # Never more energy than the depth half a sample ago accounts for.
-        tip.root_energy = max(min(tip.root_energy, root * (0.3 * tip.depth + 0.5 * tip.last_depth)), 0.0)
+        tip.root_energy = max(min(tip.root_energy, root * (half_ago - 0.2 * smooth_depth)), 0.0)
         elastic = root * tip.root_energy
         slope = tangent / 4 + tip.damping * elastic * (SAMPLE_RATE / 2)
         work[2, finger] = elastic + slope * (work[1, finger] - tip.last_depth)
@@ -228,7 +228,7 @@ def _press(
             for other in range(4):
                 depth -= compliance[finger, other] * tips[other].force
             tip.root_energy += work[4, finger] * (depth - tip.last_depth) / 2
-            tip.last_depth, tip.depth = tip.depth, depth
+            tip.older_depth, tip.last_depth, tip.depth = tip.last_depth, tip.depth, depth
             tip.last_place, tip.place = (
                 tip.place,
                 work[6, finger] - tip.ratio * tip.force * STEP**2 / tip.mass,

@@ -9,6 +9,7 @@ import jinja2
 import numpy as np
 import soundfile
 from matplotlib.figure import Figure
+from PIL import Image
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
@@ -30,6 +31,13 @@ def figure_address(figure: Figure) -> str:
     return _data_address("image/jpeg", buffer)
 
 
+def image_address(pixels: np.ndarray) -> str:
+    """(h, w, 3) uint8."""
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, format="jpeg", quality=90)
+    return _data_address("image/jpeg", buffer)
+
+
 def sound_address(samples: np.ndarray, sample_rate: int) -> str:
     """One channel (n,), brought to a comfortable level for listening."""
     buffer = io.BytesIO()
@@ -46,9 +54,7 @@ def sound_picture_address(samples: np.ndarray, sample_rate: int) -> str:
     wave.set_ylabel("level")
     window = min(512, len(samples) // 2)
     # The offset keeps the logarithm of digital silence finite.
-    spectrum.specgram(
-        samples + 1e-9, NFFT=window, noverlap=window // 2, Fs=sample_rate, cmap="magma", vmin=-130
-    )
+    spectrum.specgram(samples + 1e-9, NFFT=window, noverlap=window // 2, Fs=sample_rate, cmap="magma", vmin=-130)
     spectrum.yaxis.set_major_formatter(lambda hertz, _: f"{hertz / 1000:g}")
     spectrum.set(xlabel="s", ylabel="kHz", xlim=(0, len(samples) / sample_rate))
     return figure_address(figure)
