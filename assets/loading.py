@@ -67,9 +67,7 @@ def list_objects(folder_or_library: str | os.PathLike[str]) -> list[str]:
         if file.is_file() and not any(step.startswith(".") for step in file.relative_to(path).parts)
     )
     libraries = [file for file in files if file.suffix.lower() in (".yaml", ".yml")]
-    described = {
-        spec.mesh.resolve() for file in libraries for spec in read_library(file).values() if spec.mesh
-    }
+    described = {spec.mesh.resolve() for file in libraries for spec in read_library(file).values() if spec.mesh}
     sources = [source for file in libraries for source in list_objects(file)]
     sources += [str(f) for f in files if f.suffix.lower() in MESH_SUFFIXES and f.resolve() not in described]
     if not sources:

@@ -44,15 +44,12 @@ def _build(name: str, content: MeshFile, spec: ObjectSpec) -> ObjectModel:
     turn, up_note = choose_up(points, content.up, spec.up)
     centre = points.mean(axis=0)
     bodies = [
-        _body(part, Mesh((mesh.vertices - centre) @ turn.T * scale, mesh.faces), spec)
-        for part, mesh in meshes.items()
+        _body(part, Mesh((mesh.vertices - centre) @ turn.T * scale, mesh.faces), spec) for part, mesh in meshes.items()
     ]
     made = make(bodies, spec.mass)
     model = _assemble(name, made)
     notes = [scale_note, up_note]
-    if any(body.name == _REST for body in bodies) and not (
-        spec.material or spec.youngs_modulus or spec.density
-    ):
+    if any(body.name == _REST for body in bodies) and not (spec.material or spec.youngs_modulus or spec.density):
         notes.append(f"Material: {_DEFAULT_MATERIAL}, because none was given; give --material.")
     notes += [f"{body.name}: {body.note}" if len(made) > 1 else body.note for body in made]
     if model.cavity and bodies[0].named and not (spec.solid or spec.mass):
@@ -79,9 +76,7 @@ def _meshes_by_part(content: MeshFile, spec: ObjectSpec) -> dict[str, Mesh]:
         known = {names[0]: names[0] for names, _ in groups}
     wanted = {key.casefold(): key for key in spec.parts}
     for key in wanted.keys() - known.keys():
-        raise unknown_name(
-            "part", wanted[key], [*known.values(), "or number the pieces from 1, largest first"]
-        )
+        raise unknown_name("part", wanted[key], [*known.values(), "or number the pieces from 1, largest first"])
     chosen = defaultdict(list)
     for names, mesh in groups:
         matches = [wanted[name.casefold()] for name in names if name.casefold() in wanted]

@@ -36,10 +36,9 @@ def find_cavity(parts: Sequence[Part]) -> tuple[Cavity | None, bool]:
             return None, False
         heights, reaches = heights[first:last], reaches[first:last]
         # A ray that finds a spout or a hollow handle says nothing of the body.
-        beside = np.minimum(np.roll(reaches, 2, axis=1), np.roll(reaches, -2, axis=1))
-        usual = np.median(reaches, axis=1, keepdims=True)
-        reaches = np.where(reaches > 1.5 * np.maximum(beside, usual), np.minimum(beside, 2 * usual), reaches)
-        reaches = np.minimum(reaches, 4 * usual)
+        beside = np.maximum(np.roll(reaches, 2, axis=1), np.roll(reaches, -2, axis=1))
+        reaches = np.where(reaches > 1.5 * beside, beside, reaches)
+        reaches = np.minimum(reaches, 4 * np.median(reaches, axis=1, keepdims=True))
         if not last_pass:
             centre = centre + 2 * np.median(reaches @ _DIRECTIONS, axis=0) / len(_ANGLES)
     radii = np.sqrt((reaches**2).mean(axis=1))
@@ -52,9 +51,7 @@ def _cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0]
 
 
-def _tallest_gap(
-    mesh: Mesh, corners: np.ndarray, walls: np.ndarray, centre: np.ndarray
-) -> tuple[float, float, bool]:
+def _tallest_gap(mesh: Mesh, corners: np.ndarray, walls: np.ndarray, centre: np.ndarray) -> tuple[float, float, bool]:
     """The bottom and top of the tallest stretch of air on the vertical through `centre`, and if it is roofed."""
     flat = corners[..., :2] - centre
     shares = _cross(flat[:, [1, 2, 0]], flat[:, [2, 0, 1]])

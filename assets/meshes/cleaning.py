@@ -61,7 +61,7 @@ def _close_seams(mesh: Mesh, width: float) -> Mesh:
     rows, columns = np.nonzero(np.isfinite(distances))
     if len(rows) == len(loose):
         return mesh
-    labels = components(np.column_stack([rows, near[rows, columns]]), len(loose))
+    labels = components(np.column_stack([rows, np.asarray(near)[rows, columns]]), len(loose))
     targets = np.arange(len(mesh.vertices))
     targets[loose] = loose[np.unique(labels, return_index=True)[1]][labels]
     return _renumber(mesh, targets)
@@ -73,9 +73,7 @@ def _close_cracks(mesh: Mesh, width: float) -> Mesh:
     starts, ends = mesh.vertices[mesh.border.T]
     spans = ends - starts
     lengths = np.linalg.norm(spans, axis=1)
-    _, near = KDTree(mesh.vertices[loose]).query(
-        starts + spans / 2, k=list(range(1, min(len(loose), 32) + 1))
-    )
+    _, near = KDTree(mesh.vertices[loose]).query(starts + spans / 2, k=min(len(loose), 32))
     near = loose[near]
     offsets = mesh.vertices[near] - starts[:, None]
     along = np.einsum("ekj,ej->ek", offsets, spans) / lengths[:, None] ** 2

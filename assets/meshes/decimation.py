@@ -11,7 +11,7 @@ from .triangles import Mesh
 
 # As shares of the mesh's size. The first is the rounding of a file's coordinates.
 _FIRST_TOLERANCE = 2e-6
-_LAST_TOLERANCE = 1e-2
+_LARGEST_DEVIATION = 2e-3
 _MOST_FACES_AT_A_VERTEX = 200
 
 
@@ -24,8 +24,9 @@ def decimate(mesh: Mesh, size: float, most_faces: int) -> Mesh:
     on_edge = np.zeros(len(points), bool)
     on_edge[mesh.half_edges[is_edge]] = True
     quadrics = _quadrics(points, faces, mesh.normals, is_edge)
-    tolerance = _FIRST_TOLERANCE
-    while len(faces) > most_faces and tolerance < _LAST_TOLERANCE:
+    # A vertex's error is summed over the original faces that it stands for.
+    tolerance, last_tolerance = _FIRST_TOLERANCE, _LARGEST_DEVIATION * (6 * len(faces) / most_faces) ** 0.5
+    while len(faces) > most_faces and tolerance < last_tolerance:
         alive = _collapse(points, faces, quadrics, on_edge, tolerance**2, len(faces) - most_faces)
         removed = 1 - alive.mean()
         tolerance *= 4 if removed < 0.02 else 2 if removed < 0.2 else 1
@@ -102,6 +103,7 @@ def _may_collapse(
     vertex: int,
     target: int,
     on_edge: bool,
+    limit: float,
 ) -> bool:
     """`own` and `theirs` are the faces at `vertex` and at `target`; a dead face has the corners -1."""
     shared, first_wing, second_wing = 0, -1, -1
@@ -118,7 +120,10 @@ def _may_collapse(
         b, c = (b, c) if a == vertex else (c, a) if b == vertex else (a, b)
         x, y, z, old_width = _normal(points, vertex, b, c)
         u, v, w, width = _normal(points, target, b, c)
-        if width < min(1e-3, old_width / 4) or (old_width > 1e-6 and x * u + y * v + z * w < 0.5):
+        # A face far narrower than the tolerance is noise, and its normal means nothing.
+        r, s, t = _between(points, b, c)
+        is_noise = old_width < 1e-6 or old_width**2 * (r * r + s * s + t * t) < 1e-4 * limit
+        if width < min(1e-3, old_width / 4) or not (is_noise or x * u + y * v + z * w > 0.5):
             return False
         # Any neighbour in common, beyond the edge's own faces, would pinch the surface.
         for other in (b, c):
@@ -172,7 +177,7 @@ def _collapse(
                 continue
             tried = target
             theirs = incident[starts[target] : starts[target + 1]]
-            if _may_collapse(points, faces, own, theirs, vertex, target, on_edge[vertex]):
+            if _may_collapse(points, faces, own, theirs, vertex, target, on_edge[vertex], limit):
                 for face in own:
                     dies = target in (faces[face, 0], faces[face, 1], faces[face, 2])
                     surplus -= dies

@@ -10,15 +10,15 @@ from ..objects import Part
 from .graphs import connected_pieces, diameter
 from .triangles import Mesh, join
 
-# As shares of the object's size, and of its area.
-_TOUCHING = 1e-3
-_WIDEST_GAP = 0.03
-_LARGEST_SPECK = 0.02
+_TOUCHING, _WIDEST_GAP = 1e-3, 0.03  # shares of the object's size
+_LARGEST_SPECK = 0.02  # share of its area
 _SAMPLES = 30_000
 
 
 @dataclass(frozen=True, eq=False)
 class _Shell:
+    """A connected piece of the part with this index. `wall` is 0 for a solid."""
+
     part: int
     mesh: Mesh
     wall: float
@@ -57,9 +57,7 @@ def connect(parts: list[Part]) -> tuple[list[Part | None], list[str]]:
         loose = [shell for shell in loose if shell not in touching]
     notes = [f"Joined pieces across gaps of up to {max(closed_gaps) * 1e3:.2g} mm."] if closed_gaps else []
     notes += [f"Left out {len(loose)} small piece(s) that touch nothing."] if loose else []
-    return [
-        _gather(part, [s.mesh for s in held if s.part == index]) for index, part in enumerate(parts)
-    ], notes
+    return [_gather(part, [s.mesh for s in held if s.part == index]) for index, part in enumerate(parts)], notes
 
 
 def _gather(part: Part, meshes: list[Mesh]) -> Part | None:

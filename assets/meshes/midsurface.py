@@ -6,17 +6,16 @@ cut from the inner side at the rim, and moved in by half the wall.
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
-from scipy.sparse.csgraph import dijkstra, laplacian
+from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
 from .graphs import components, diameter, graph, hull
 from .triangles import Mesh
 
-_EDGES_ACROSS = 30  # at least, so that a coarse face is not part wall and part something else
 _FACING = 0.7  # cosine, between the two sides of a wall
 _WALL_WIDTH = 4  # in thicknesses: anything narrower is a rod or a lump
-_LEAST_WALL_SHARE = 0.3
+_LEAST_INNER_SHARE = 0.1
 
 
 def middle_sheet(solid: Mesh) -> Mesh | None:
@@ -25,7 +24,8 @@ def middle_sheet(solid: Mesh) -> Mesh | None:
     body = solid.to_manifold()
     if body.is_empty():
         return None
-    mesh = Mesh.from_manifold(body.refine_to_length(size / _EDGES_ACROSS))
+    # Refined, so that no face is part wall and part something else. A dense mesh has its edges there already.
+    mesh = Mesh.from_manifold(body.refine_to_length(size / (30 if len(solid.faces) < 8000 else 12)))
     partners, depths = _look_through(mesh, size)
     paired = np.einsum("ij,ij->i", mesh.normals, mesh.normals[partners]) < -_FACING
     paired &= depths < size / _WALL_WIDTH
@@ -35,7 +35,7 @@ def middle_sheet(solid: Mesh) -> Mesh | None:
     # Looking down from a rim, the far side is the foot.
     paired &= depths < np.maximum(4 * thickness, 2 * depths[partners]).clip(max=12 * thickness)
     outer, inner = _sides(mesh, partners, depths, paired)
-    if mesh.areas[outer | inner].sum() < _LEAST_WALL_SHARE * mesh.area or not inner.any():
+    if mesh.areas[inner].sum() < _LEAST_INNER_SHARE * mesh.area:
         return None
     kept = _without_rim(mesh, _outer_region(mesh, outer, inner, thickness), paired, thickness)
     # Both sides of a handle or a rib are kept, and must not meet.
@@ -78,18 +78,20 @@ def _heaviest_region(mesh: Mesh, chosen: np.ndarray, weights: np.ndarray) -> np.
     return labels == np.bincount(labels, weights * chosen).argmax()
 
 
-def _sides(
-    mesh: Mesh, partners: np.ndarray, depths: np.ndarray, paired: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _sides(mesh: Mesh, partners: np.ndarray, depths: np.ndarray, paired: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Masks of the faces that are surely on the outer and on the inner side of a wall."""
     corners = mesh.vertices[hull(mesh.vertices).vertices]
     corners = corners[:: len(corners) // 400 + 1]
     overhang = (mesh.normals @ corners.T).max(axis=1) - np.einsum("ij,ij->i", mesh.normals, mesh.centres)
     lead = overhang[partners] - overhang
     seeds = paired & (lead > _WALL_WIDTH * depths)
-    if mesh.areas[seeds].sum() < 0.05 * mesh.area:  # a plate: either side will do
-        axis = np.linalg.eigh((mesh.normals.T * mesh.areas * paired) @ mesh.normals)[1][:, -1]
-        seeds, lead = paired & (mesh.normals @ axis > _FACING), np.ones(len(lead))
+    if mesh.areas[seeds].sum() < 0.05 * mesh.area:  # no vessel, but perhaps a plate: either side will do
+        shares, axes = np.linalg.eigh((mesh.normals.T * mesh.areas * paired) @ mesh.normals)
+        if shares[-1] < 0.8 * shares.sum():  # a rod
+            return np.zeros_like(paired), np.zeros_like(paired)
+        axis = axes[:, -1]
+        sides = [paired & (sign * mesh.normals @ axis > _FACING) for sign in (1, -1)]
+        seeds, lead = max(sides, key=lambda side: mesh.areas[side].sum()), np.ones(len(lead))
     seeds &= _heaviest_region(mesh, seeds, mesh.areas * lead)
     # Elsewhere the outer side is the one that is sooner reached from there, which keeps it in one piece.
     walk = dijkstra(_face_graph(mesh), directed=False, indices=np.flatnonzero(seeds), min_only=True)
@@ -148,7 +150,8 @@ def _move_inwards(sheet: Mesh, reach: np.ndarray, thickness: float) -> Mesh:
     facing_corner = -np.einsum("fkj,fkj->fk", np.roll(edges, 1, axis=1), np.roll(edges, -1, axis=1))
     cotangents = facing_corner / np.maximum(2 * sheet.areas, 1e-3 * facing_corner.sum(axis=1) + 1e-300)[:, None]
     links = graph(sheet.half_edges, count, cotangents.ravel() / 2)
-    smoothing = diags_array(weights) + thickness**2 * laplacian(links + links.T)
+    links = thickness**2 * (links + links.T)
+    smoothing = diags_array(weights + links.sum(axis=1)) - links
     solve = splu(smoothing.tocsc(), permc_spec="MMD_AT_PLUS_A", options={"SymmetricMode": True}).solve
     moves = np.zeros((count, 3))
     # A wall asks only for its own move along its normal, so that a corner follows both its walls.

@@ -59,7 +59,8 @@ def triangulate(vertices: np.ndarray, polygons: np.ndarray) -> np.ndarray:
     if count == 3:
         return polygons
     fans = polygons[:, [[0, corner, corner + 1] for corner in range(1, count - 1)]]
-    turns = np.cross(*(vertices[fans[..., side]] - vertices[fans[..., 0]] for side in (1, 2)))
+    hubs = vertices[fans[..., 0]]
+    turns = np.cross(vertices[fans[..., 1]] - hubs, vertices[fans[..., 2]] - hubs)
     normals = turns.sum(axis=1)
     for index in np.flatnonzero((np.einsum("nkj,nj->nk", turns, normals) < 0).any(axis=1)):
         across = np.cross(normals[index], np.eye(3)[np.abs(normals[index]).argmin()])

@@ -48,9 +48,7 @@ def find_pieces(mesh: Mesh) -> list[Piece]:
     speck = _SPECK * mesh.area
     meshes = connected_pieces(mesh, speck)
     if len(meshes) > MOST_PIECES:
-        raise InputError(
-            f"it is in {len(meshes):,} pieces, over the limit of {MOST_PIECES:,}; merge its vertices"
-        )
+        raise InputError(f"it is in {len(meshes):,} pieces, over the limit of {MOST_PIECES:,}; merge its vertices")
     pieces = (_piece(piece, speck) for piece in meshes)
     return [piece for piece in pieces if piece is not None]
 
@@ -63,10 +61,7 @@ def fuse(solids: list[Mesh]) -> Mesh:
     for solid in map(Mesh.to_manifold, sorted(solids, key=lambda solid: -solid.volume)):
         for index, body in enumerate(bodies):
             volume = solid.volume()
-            if (
-                0.05 * body.volume() < volume < 0.9999 * body.volume()
-                and (solid - body).volume() < 1e-6 * volume
-            ):
+            if 0.05 * body.volume() < volume < 0.9999 * body.volume() and (solid - body).volume() < 1e-6 * volume:
                 bodies[index] = body - solid
                 break
         else:
@@ -104,7 +99,7 @@ def _piece(mesh: Mesh, speck: float) -> Piece | None:
         surface, closed = _with_caps(patch, pinholes), _with_caps(patch, pinholes + others)
         surfaces.append(surface if closed.volume >= 0 else surface.flipped())
         capped.append(closed if closed.volume >= 0 else closed.flipped())
-    return Piece(_rejoin(surfaces), opening, capped) if surfaces else None
+    return Piece(_rejoin(surfaces), float(opening), capped) if surfaces else None
 
 
 def _rejoin(patches: list[Mesh]) -> Mesh:
@@ -122,9 +117,7 @@ def _wind(mesh: Mesh) -> tuple[Mesh, np.ndarray]:
     clash = mesh.half_edges[first, 0] == mesh.half_edges[second, 0]
     # Node f is face f as it stands, and node f + count is the same face turned over.
     agreeing = np.column_stack([first // 3, second // 3 + count * clash])
-    as_is, turned = components(np.vstack([agreeing, (agreeing + count) % (2 * count)]), 2 * count).reshape(
-        2, -1
-    )
+    as_is, turned = components(np.vstack([agreeing, (agreeing + count) % (2 * count)]), 2 * count).reshape(2, -1)
     faces = np.where((turned < as_is)[:, None], mesh.faces[:, ::-1], mesh.faces)
     return Mesh(mesh.vertices, faces), np.minimum(as_is, turned)
 

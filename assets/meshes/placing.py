@@ -32,9 +32,7 @@ def choose_scale(points: np.ndarray, stated: float | None, spec: ObjectSpec) -> 
             f"Units: {_UNIT_WORDS[spec.units]}, as given." if spec.units else "Scaled to the size given.",
         )
     if stated:
-        word = next(
-            (_UNIT_WORDS[u] for u, m in METRES_PER_UNIT.items() if np.isclose(m, stated)), f"{stated:g} m"
-        )
+        word = next((_UNIT_WORDS[u] for u, m in METRES_PER_UNIT.items() if np.isclose(m, stated)), f"{stated:g} m")
         if not _BELIEVABLE_SIZES[0] <= size * stated <= _BELIEVABLE_SIZES[1]:
             raise InputError(
                 f"it states its units as {word}, which makes it {size * stated:.3g} m long; "

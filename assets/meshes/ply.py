@@ -80,8 +80,7 @@ def _text_polygons(lines: list[str], column: int) -> list[np.ndarray]:
     for line in lines:
         by_size[int(line.split(maxsplit=column + 1)[column])].append(line)
     return [
-        np.loadtxt(rows, int, usecols=range(column + 1, column + 1 + size), ndmin=2)
-        for size, rows in by_size.items()
+        np.loadtxt(rows, int, usecols=range(column + 1, column + 1 + size), ndmin=2) for size, rows in by_size.items()
     ]
 
 
@@ -126,11 +125,7 @@ def _next_row(stream: io.BytesIO, properties: list[_Property]) -> tuple[tuple[in
         size = 1
         if item.count_kind:
             row += (counted := stream.read(item.count_kind.itemsize))
-            size = (
-                int.from_bytes(counted, "big" if item.count_kind.byteorder == ">" else "little")
-                if counted
-                else 1
-            )
+            size = int.from_bytes(counted, "big" if item.count_kind.byteorder == ">" else "little") if counted else 1
             sizes.append(size)
         row += (values := stream.read(size * item.kind.itemsize))
         if len(values) < size * item.kind.itemsize:

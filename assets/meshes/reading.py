@@ -12,8 +12,8 @@ from .obj import parse_obj
 from .ply import parse_off, parse_ply
 from .triangles import Mesh
 
-MAX_FACES = 4_000_000
-MAX_FILE_BYTES = 1_200_000_000
+MAX_FACES = 2_500_000
+MAX_FILE_BYTES = 800_000_000
 
 _STL_HEADER_BYTES = 84
 _STL_FACE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
@@ -35,7 +35,7 @@ def read_mesh(path: Path) -> MeshFile:
         raise InputError(f"cannot read {path}: export it as one of {', '.join(_READERS)}")
     size = path.stat().st_size
     if size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES / 1e9} GB; decimate the mesh")
+        raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB; decimate the mesh")
     with path.open("rb") as file:
         head = file.read(65536)
     if not head.strip():
@@ -80,9 +80,7 @@ def _read_obj(path: Path, _head: bytes) -> MeshFile:
     stated = re.search(r"^#.*\bunits?\b[ :=]*(milli|centi|)(met(?:er|re)|inch)", text[:2000].lower(), re.M)
     if stated is None:
         return MeshFile(groups)
-    return MeshFile(
-        groups, 0.0254 if stated[2] == "inch" else {"milli": 1e-3, "centi": 1e-2, "": 1}[stated[1]]
-    )
+    return MeshFile(groups, 0.0254 if stated[2] == "inch" else {"milli": 1e-3, "centi": 1e-2, "": 1}[stated[1]])
 
 
 def _read_stl(path: Path, head: bytes) -> MeshFile:
@@ -91,9 +89,7 @@ def _read_stl(path: Path, head: bytes) -> MeshFile:
         if path.stat().st_size < _STL_HEADER_BYTES + count * _STL_FACE.itemsize:
             raise ValueError(f"it is too short for the {count:,} faces in its header")
         _check_face_count(path, count)
-        return MeshFile(
-            [((), _soup(np.fromfile(path, _STL_FACE, count, offset=_STL_HEADER_BYTES)["corners"]))]
-        )
+        return MeshFile([((), _soup(np.fromfile(path, _STL_FACE, count, offset=_STL_HEADER_BYTES)["corners"]))])
     *solids, tail = _text(path).lower().split("endsolid")
     if "vertex" in tail:
         raise ValueError("it has no endsolid line")
@@ -152,12 +148,11 @@ def _read_collada(path: Path, _head: bytes) -> MeshFile:
         for primitive in geometry.primitives():
             triangles = primitive.triangleset() if hasattr(primitive, "triangleset") else primitive
             if len(triangles) and triangles.vertex_index.shape[1] == 3:
-                mesh = Mesh(
-                    np.array(triangles.vertex, np.float64), np.array(triangles.vertex_index, np.int64)
-                )
+                mesh = Mesh(np.array(triangles.vertex, np.float64), np.array(triangles.vertex_index, np.int64))
                 names = (geometry.original.name or geometry.original.id,)
                 groups.append((names, mesh.select(slice(None))))
-    return MeshFile(groups, document.assetInfo.unitmeter, document.assetInfo.upaxis[0].lower())
+    asset = document.assetInfo
+    return MeshFile(groups, asset.unitmeter, asset.upaxis[0].lower()) if asset else MeshFile(groups)
 
 
 _READERS: dict[str, Callable[[Path, bytes], MeshFile]] = {

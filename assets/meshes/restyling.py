@@ -43,9 +43,7 @@ def restyle(model: ObjectModel, spec: ObjectSpec) -> ObjectModel:
 
 def _scaled(model: ObjectModel, factor: float) -> ObjectModel:
     parts = tuple(
-        replace(
-            p, vertices=p.vertices * factor, wall_thickness=p.wall_thickness and p.wall_thickness * factor
-        )
+        replace(p, vertices=p.vertices * factor, wall_thickness=p.wall_thickness and p.wall_thickness * factor)
         for p in model.parts
     )
     if cavity := model.cavity:
@@ -56,9 +54,7 @@ def _scaled(model: ObjectModel, factor: float) -> ObjectModel:
 
 
 def _remade(parts: list[Part], spec: PartSpec, mass: float | None) -> tuple[list[Part], list[str]]:
-    bodies = [
-        Body(p.name, find_pieces(Mesh(p.vertices, p.faces.astype(np.int64))), p.material, spec) for p in parts
-    ]
+    bodies = [Body(p.name, find_pieces(Mesh(p.vertices, p.faces.astype(np.int64))), p.material, spec) for p in parts]
     made = make(bodies, mass)
     remade = []
     for old, body in zip(parts, made, strict=True):
@@ -76,6 +72,4 @@ def _with_walls_for(parts: list[Part], mass: float) -> tuple[list[Part], list[st
     for index, part in enumerate(parts):
         if part.wall_thickness:
             (parts[index],), _ = _remade([part], PartSpec(wall_thickness=part.wall_thickness * factor), None)
-    return parts, [
-        f"{p.name}: {derived_wall_note(p.wall_thickness, p.material)}" for p in parts if p.wall_thickness
-    ]
+    return parts, [f"{p.name}: {derived_wall_note(p.wall_thickness, p.material)}" for p in parts if p.wall_thickness]

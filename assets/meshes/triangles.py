@@ -64,7 +64,7 @@ class Mesh:
     def twins(self) -> np.ndarray:
         """(k, 2): the two half-edges of each edge that joins exactly two faces."""
         order, firsts, counts = self._edge_groups
-        return order[firsts[counts == 2][:, None] + [0, 1]]
+        return np.column_stack([order[firsts[counts == 2] + step] for step in (0, 1)])
 
     @cached_property
     def border(self) -> np.ndarray:

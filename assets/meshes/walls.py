@@ -69,17 +69,25 @@ class Body:
     def is_bulky(self) -> bool:
         """Whether it is a lump like a can or a box, rather than a wall or a tool."""
         solid = self.filled.solid
-        if solid is None:
-            return False
-        girth = 4 * solid.volume / solid.area  # a long rod's diameter
-        least = 0.01 if self.pieces[0].opening > 0.02 * solid.area else 0.02
-        return girth > 0.04 or (girth > least and solid.volume > 0.5 * hull(solid.vertices).volume)
+        has_opening = solid is not None and self.pieces[0].opening > 0.02 * solid.area
+        return self._girth > 0.04 or self._is_full(0.01 if has_opening else 0.02)
+
+    @property
+    def _girth(self) -> float:
+        """A long rod's diameter, or twice a plate's thickness."""
+        solid = self.filled.solid
+        return 4 * solid.volume / solid.area if solid else 0.0
+
+    def _is_full(self, least_girth: float) -> bool:
+        solid = self.filled.solid
+        return solid is not None and self._girth > least_girth and solid.volume > 0.5 * hull(solid.vertices).volume
 
     @cached_property
     def hollowed(self) -> Form:
         """A sheet all over: the middle of a wall that has both its sides, or else the skin as it stands."""
         solid, loose = self.filled.solid, self.filled.sheet
-        if solid is not None and not self.is_bulky:
+        # A slab too thick to be a plate is a flat tin.
+        if solid is not None and not self.is_bulky and not self._is_full(0.012):
             main, *others = connected_pieces(solid)
             if middle := middle_sheet(join([main, *(shell for shell in others if shell.volume < 0)])):
                 extra = [loose] if loose else []
@@ -166,13 +174,15 @@ def _as_described(body: Body) -> Made:
     if body.is_skin:
         if not body.named:
             raise InputError("it is an open sheet; give --wall-thickness, --mass, --material or --solid")
-        typical = min(typical, 0.03 * body.pieces[0].surface.area**0.5)  # a miniature has a thinner one
+        typical = min(typical, 0.03 * body.pieces[0].surface.area ** 0.5)  # a miniature has a thinner one
         note = (
             f"Wall: {millimetres(typical)}, typical of {label}, because the mesh is only a skin. "
             "The pitch depends on it: give --wall-thickness, --mass or --solid."
         )
         return Made(body.name, body.hollowed, typical, body.material, note)
     note = "Solid, as modelled."
+    if body.pieces[0].opening:
+        note = "Solid, with its openings capped; give --wall-thickness or --mass if it is a single sheet."
     if body.filled.sheet:
         note += f" Its open sheets have a wall of {millimetres(typical)}."
     return Made(body.name, body.filled, typical, body.material, note)
@@ -198,8 +208,7 @@ def _solid_with_mass(bodies: list[Body], mass: float) -> dict[Body, Made]:
     if main.pieces[0].is_sheet and not insisted:
         return {}
     solids = [
-        _as_described(b) if b.spec.solid else Made(b.name, b.filled, WALLS[label][1], b.material, "")
-        for b in bodies
+        _as_described(b) if b.spec.solid else Made(b.name, b.filled, WALLS[label][1], b.material, "") for b in bodies
     ]
     share = mass / _mass(solids)
     too_light = share < _HOLLOW_BELOW.get(label, 0.6) or (
@@ -235,9 +244,7 @@ def _hollow_with_mass(bodies: list[Body], mass: float) -> dict[Body, Made]:
     wall = left / _mass(Made(body.name, body.hollowed, 1.0, body.material, "") for body in hollow)
     for body in hollow:
         _check_wall(body, wall)
-        made[body] = Made(
-            body.name, body.hollowed, wall, body.material, derived_wall_note(wall, body.material)
-        )
+        made[body] = Made(body.name, body.hollowed, wall, body.material, derived_wall_note(wall, body.material))
     return made
 
 

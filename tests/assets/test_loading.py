@@ -70,9 +70,7 @@ def test_a_catalogue_object_takes_another_mass_size_and_wall(name):
     assert mass(load_object({"object": name, "mass": 0.8 * usual})) == pytest.approx(0.8 * usual, rel=1e-3)
     longest = max(trimesh.PointCloud(load_object(name).surface.vertices).extents)
     assert mass(load_object({"object": name, "size": longest / 2})) == pytest.approx(usual / 8)
-    assert 0.001 in [
-        part.wall_thickness for part in load_object({"object": name, "wall_thickness": "1mm"}).parts
-    ]
+    assert 0.001 in [part.wall_thickness for part in load_object({"object": name, "wall_thickness": "1mm"}).parts]
 
 
 @pytest.mark.parametrize(

@@ -23,9 +23,7 @@ def test_a_name_alone_is_the_source():
 
 
 def test_options_describe_the_object():
-    source = source_of(
-        "can-000", "--youngs-modulus", "70GPa", "--poisson-ratio", "0", "--wall-thickness", "0.3mm"
-    )
+    source = source_of("can-000", "--youngs-modulus", "70GPa", "--poisson-ratio", "0", "--wall-thickness", "0.3mm")
     part = load_object(source).parts[0]
     assert (part.material.youngs_modulus, part.material.poisson_ratio) == (70e9, 0)
     assert part.wall_thickness == pytest.approx(3e-4)

@@ -22,9 +22,7 @@ TEXT_FORMATS = ["stl_ascii", "obj", "ply_ascii", "off"]
 
 
 def export(mesh, kind):
-    content = (
-        mesh.export(file_type="ply", encoding="ascii") if kind == "ply_ascii" else mesh.export(file_type=kind)
-    )
+    content = mesh.export(file_type="ply", encoding="ascii") if kind == "ply_ascii" else mesh.export(file_type=kind)
     return content.encode() if isinstance(content, str) else content
 
 
@@ -65,8 +63,7 @@ def test_concave_polygons_and_mixed_faces_keep_their_area(tmp_path, suffix):
     counted = [" ".join(map(str, [len(face), *face])) for face in faces]
     ply = "ply|format ascii 1.0|element vertex 12|property float x|property float y|property float z"
     lines = {
-        ".obj": [f"v {p} 1 0 0" for p in points]
-        + ["f " + " ".join(f"{k - 12}//1" for k in f) for f in faces],
+        ".obj": [f"v {p} 1 0 0" for p in points] + ["f " + " ".join(f"{k - 12}//1" for k in f) for f in faces],
         ".off": ["OFF12 8 0", *points, *counted],
         ".ply": [
             *ply.split("|"),
@@ -125,9 +122,5 @@ def test_too_many_faces_are_refused(tmp_path, block, kind, monkeypatch):
 def test_a_scene_places_each_instance(tmp_path, block):
     scene = trimesh.Scene()
     scene.add_geometry(block, geom_name="block")
-    scene.graph.update(
-        "copy", geometry="block", matrix=trimesh.transformations.translation_matrix([0.02, 0, 0])
-    )
-    assert volume(tmp_path, ".glb", scene.export(file_type="glb")) == pytest.approx(
-        np.prod([0.06, 0.06, 0.1])
-    )
+    scene.graph.update("copy", geometry="block", matrix=trimesh.transformations.translation_matrix([0.02, 0, 0]))
+    assert volume(tmp_path, ".glb", scene.export(file_type="glb")) == pytest.approx(np.prod([0.06, 0.06, 0.1]))

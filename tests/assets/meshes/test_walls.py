@@ -23,9 +23,7 @@ def tumbled(mesh):
 @pytest.fixture
 def hammer():
     handle = trimesh.creation.cylinder(0.012, 0.25)
-    return trimesh.util.concatenate(
-        [handle, trimesh.creation.box((0.1, 0.03, 0.03)).apply_translation([0, 0, 0.12])]
-    )
+    return trimesh.util.concatenate([handle, trimesh.creation.box((0.1, 0.03, 0.03)).apply_translation([0, 0, 0.12])])
 
 
 @pytest.mark.parametrize("material", ["metal", "glass", "ceramic", "paper", "plastic"])
@@ -70,9 +68,7 @@ def test_both_sides_of_a_wall_become_one_middle_sheet(load, cup):
     (part,) = model.parts
     sheet = as_mesh(part)
     assert sheet.area == pytest.approx(np.pi * 0.038**2 + 2 * np.pi * 0.038 * 0.098, rel=0.02)
-    assert np.linalg.norm(sheet.vertices[sheet.vertices[:, 2] > 0.02, :2], axis=1) == pytest.approx(
-        0.038, abs=2e-4
-    )
+    assert np.linalg.norm(sheet.vertices[sheet.vertices[:, 2] > 0.02, :2], axis=1) == pytest.approx(0.038, abs=2e-4)
     assert sheet.euler_number == 1
     assert mass(model) == pytest.approx(0.1)
     assert "implausible" not in notes(model)
@@ -85,6 +81,21 @@ def test_a_plate_and_a_hollow_ball_become_one_sheet_too(load):
     assert plate.vertices[:, 2] == pytest.approx(0.0015, abs=1e-4)
     ball = load(*(trimesh.creation.icosphere(3, radius) for radius in (0.04, 0.036)), wall_thickness=0.001)
     assert np.linalg.norm(ball.parts[0].vertices - [0, 0, 0.04], axis=1) == pytest.approx(0.038, abs=2e-4)
+
+
+def test_a_rod_with_a_wall_is_a_whole_tube(load):
+    rod = trimesh.creation.cylinder(0.004, 0.2)
+    assert as_mesh(load(rod, wall_thickness="1mm").parts[0]).area == pytest.approx(rod.area)
+
+
+def test_the_room_in_a_box_has_the_volume_of_the_box(load):
+    cavity = load(trimesh.creation.box((0.06, 0.13, 0.2)), material="paper").cavity
+    assert np.trapezoid(np.pi * cavity.radii**2, cavity.heights) == pytest.approx(0.06 * 0.13 * 0.2, rel=0.05)
+
+
+def test_a_flat_tin_keeps_both_its_faces(load):
+    tin = trimesh.creation.box((0.12, 0.08, 0.01))
+    assert as_mesh(load(tin, wall_thickness="0.3mm").parts[0]).area == pytest.approx(tin.area)
 
 
 @pytest.mark.parametrize("material", ["steel", "aluminium", "plastic", "paper"])
@@ -110,9 +121,7 @@ def test_materials_by_part_name_or_number(load, tmp_path, hammer):
     handle, head = sorted(hammer.split(), key=lambda piece: -piece.area)
     trimesh.Scene({"Handle": handle, "Head": head}).export(path := tmp_path / "hammer.obj")
     for key in ("head", 2):
-        model = load_object(
-            {"mesh": path, "material": "ash", "parts": {key: {"material": "steel", "solid": True}}}
-        )
+        model = load_object({"mesh": path, "material": "ash", "parts": {key: {"material": "steel", "solid": True}}})
         assert [part.material.name for part in model.parts] == ["ash", "steel"]
         assert as_mesh(model.parts[1]).volume == pytest.approx(head.volume, rel=1e-5)
         assert set(model.surface.face_parts) == {0, 1}
