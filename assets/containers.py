@@ -40,9 +40,7 @@ def _water_bottle() -> ObjectModel:
 
 def _touch_shell() -> ObjectModel:
     dome = bezier((48, 70), (48, 105), (28, 120), (0, 120), count=7)
-    return assemble(
-        "touch-shell", "shell", [wall("shell", material("abs"), Shape([(0, 0), (48, 0), *dome]), 1.4)]
-    )
+    return assemble("touch-shell", "shell", [wall("shell", material("abs"), Shape([(0, 0), (48, 0), *dome]), 1.4)])
 
 
 _BUILDERS = {

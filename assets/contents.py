@@ -125,9 +125,7 @@ class Grains:
         if self.name not in GRAINS:
             raise unknown_name("grain", self.name, GRAINS)
         if not 0 <= self.mass <= MOST_MASS:
-            raise InputError(
-                f"the mass of {self.name} must be from 0 to {MOST_MASS:g} kg, not {self.mass:g} kg"
-            )
+            raise InputError(f"the mass of {self.name} must be from 0 to {MOST_MASS:g} kg, not {self.mass:g} kg")
         if self.mass > 0 and self.count == 0:
             raise InputError(f"{self} is less than one piece, which weighs {self.particle.mass * 1e3:.2g} g")
 
@@ -232,9 +230,7 @@ def _parse_dice(count: str, shape: str = "d6") -> Dice:
 def _parse_amount(text: str) -> tuple[float, str]:
     """The amount in SI units, and that unit: "kg", "m3", or "" for a bare number."""
     if re.match(r"[1-9]\d{0,2},\d{3}(?!\d)", text):
-        raise InputError(
-            f"the comma in {text!r} could mark thousands or decimals; leave it out, or use a point"
-        )
+        raise InputError(f"the comma in {text!r} could mark thousands or decimals; leave it out, or use a point")
     match = re.fullmatch(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*([a-z]+3?)?", text[:100])
     if not match:
         raise InputError(f"cannot read the amount {text!r}; write a number and a unit, as in 200ml or 50g")

@@ -195,8 +195,10 @@ def _path(
     mesh = trimesh.Trimesh(model.surface.vertices, model.surface.faces, process=False)
     points, faces = trimesh.sample.sample_surface(mesh, _SURFACE_SAMPLES, seed=rng)[:2]
     normals = mesh.face_normals[faces]
-    # Seen from the middle of the underside, the outside faces away and the inside of a vessel does not.
-    outside = (np.sum(points * normals, axis=1) > 0) & (points[:, 2] > 0.2 * mesh.bounds[1, 2])
+    # Seen from the middle, the outside faces away and the inside of a vessel does not.
+    outside = (np.sum((points - mesh.bounds.mean(axis=0)) * normals, axis=1) > 0) & (
+        points[:, 2] > 0.2 * mesh.bounds[1, 2]
+    )
     if outside.any():
         points, normals, faces = points[outside], normals[outside], faces[outside]
     heading = np.cross(normals[0], rng.normal(size=3))

@@ -26,7 +26,7 @@ PULL, SPIN, SPIN_UP = range(3)
 
 
 class ContentsModel(ABC):
-    """Contents in a moving object. The same poses give the same forces however they are cut into segments."""
+    """Contents in a moving object. How the poses are cut into segments changes only rounding."""
 
     overhang = 1024  # samples by which an event may outlast its tick
 
