@@ -24,7 +24,8 @@ WORST_FIT = 0.003  # m: the median misfit beyond which the model is not this obj
 
 YAW_DOUBT = np.radians(15)  # either side of a yaw that the user gives
 
-_CLOUD_POINTS = 40_000
+_CLOUD_POINTS = 20_000
+_COARSE_POINTS = 2_000  # enough to find the basins, and far quicker to search
 _YAWS = 24
 _SCALE = 0.002  # m: the misfit at which a contact's weight has halved
 _OUTSIDE_WEIGHT = 0.25  # of a contact outside the surface, when the pad's direction is unknown
@@ -104,9 +105,13 @@ class _Surface:
         self._tree = KDTree(cloud.points, leafsize=32, balanced_tree=False, compact_nodes=False)
         self._disc_radius = self._tree.query(cloud.points[:200], k=2)[0][:, 1].max()
 
+    def coarse(self) -> "_Surface":
+        cloud = LabelledCloud(*(values[:_COARSE_POINTS] for values in self._cloud))
+        return _Surface(cloud, self.standoff, self._outside_weight)
+
     def gaps(self, points: np.ndarray, slack: float = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For points (..., 3): the distance, negative inside; its gradient; and the nearest sample's index."""
-        nearest = self._tree.query(points, eps=slack)[1]
+        nearest = np.asarray(self._tree.query(points, eps=slack)[1])
         apart, normals = points - self._cloud.points[nearest], self._cloud.normals[nearest]
         height = (apart * normals).sum(axis=-1, keepdims=True)
         # Each sample stands for a small disc, so the room between samples adds no distance.
@@ -127,7 +132,9 @@ def _search(
 ) -> np.ndarray:
     """The best pose, followed by those that the contacts cannot rule out."""
 
-    def refine(poses: np.ndarray, used: int, iterations: int, free_height: bool) -> tuple[np.ndarray, np.ndarray]:
+    def refine(
+        surface: _Surface, poses: np.ndarray, used: int, iterations: int, free_height: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
         for _ in range(iterations):
             poses = _improve(poses, contacts[:used], surface, free_height=free_height)
             if yaw is not None:
@@ -137,11 +144,13 @@ def _search(
         order = np.argsort(_cost(misfits, _SCALE))
         return poses[order], misfits[order]
 
-    poses, _ = refine(poses, 48, 8, free_height)
-    poses, misfits = refine(_distinct(poses)[:48], 256, 12, free_height)
+    coarse = surface.coarse()
+    poses, _ = refine(coarse, poses, 32, 6, free_height)
+    poses, _ = refine(coarse, _distinct(poses)[:40], 80, 6, free_height)
+    poses, misfits = refine(surface, _distinct(poses)[:24], 160, 4, free_height)
     if free_height:
         # Steep walls hardly fix the height, yet every start slides to the same one.
-        raised, raised_misfits = refine(poses[0] + np.outer(_HEIGHTS_TRIED, (0, 0, 0, 1)), 256, 4, False)
+        raised, raised_misfits = refine(surface, poses[0] + np.outer(_HEIGHTS_TRIED, (0, 0, 0, 1)), 160, 3, False)
         poses, misfits = np.vstack([poses, raised]), np.vstack([misfits, raised_misfits])
     noise = max(1.5 * np.median(misfits[0]), _LEAST_NOISE)
     # Student's t with four degrees of freedom.
@@ -169,7 +178,7 @@ def _starting_poses(
 ) -> np.ndarray:
     """Rows of yaw, x, y, z that bring the middles of the two sets together, at a few heights."""
     low, high = np.quantile(contacts, (0.02, 0.98), axis=0)
-    cloud = cloud[:2000]
+    cloud = cloud[:500]
     heights = np.linspace(high[2] - cloud[:, 2].max(), low[2], 4) if base_height is None else [base_height]
     yaws = np.arange(_YAWS) * 2 * np.pi / _YAWS if yaw is None else yaw + np.linspace(-YAW_DOUBT, YAW_DOUBT, 7)
     poses = []

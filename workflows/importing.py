@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from ..assets import materials
 from ..errors import InputError
-from ..recordings import DatasetWriter, EpisodeInfo, open_dataset
+from ..recordings import DatasetWriter, EpisodeInfo, Signal, open_dataset
 from ..recordings.files import MANIFEST
 from ..recordings.importers.audio import Flaw
 from ..recordings.importers.episodes import Content, Reading, fingerprint, read_entry
@@ -62,7 +62,7 @@ def import_recordings(
         report.add_problem(name, flaw, imported=False)
     settings = {"made_by": "import", **asdict(how)}
     entries = {_key(entry.name): entry for entry in listing.entries}
-    labels, long = Counter(), 0
+    labels, unlabelled, long = Counter(), 0, 0
 
     with ExitStack() as stack:
         # The folder is made only once there is something to put in it.
@@ -85,15 +85,15 @@ def import_recordings(
                 report.added += 1
             report.episodes += 1
             report.steps += len(content.steps)
-            labels[entry.labels.get("label", "")] += 1
+            labels.update([entry.labels["label"]] if "label" in entry.labels else [])
+            unlabelled += not entry.labels
             audio = content.steps[0].get("audio")
-            long += hasattr(audio, "rate") and audio.samples.shape[1] > _LONG_SECONDS * audio.rate
+            long += isinstance(audio, Signal) and audio.samples.shape[1] > _LONG_SECONDS * audio.rate
 
     if not report.episodes:
         raise InputError(_why_nothing(source, report))
-    unlabelled = labels.pop("", 0)
     report.labels = dict(sorted(labels.items()))
-    if unlabelled and not material:
+    if unlabelled:
         report.notes.append(f"{unlabelled} have no label; sub-folders or a table of file and label give them")
     if long:
         report.notes.append(f"{long} last over {_LONG_SECONDS} s and are stored whole; --cut strikes splits taps")

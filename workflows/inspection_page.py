@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, product, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,7 @@ MOST_SOUNDS = 48
 _SOUND_BYTES = 2_200_000
 _EXCERPT_SAMPLES = 72_000
 _AUDIBLE_RATES = (3000, 192_000)  # what browsers play
+_TURNS = 4  # sounds from one episode and class, where there is room
 _MOST_BARS = 30
 _MOST_CHARACTERS = 160
 _COLUMNS, _BANDS = 160, 64
@@ -35,8 +36,9 @@ def write_inspection_page(path: Path, inspection: "Inspection", summaries: list[
     if hear and not wanted:
         raise InputError(f"no episode's name, object or labels hold {hear!r}")
     examples, spent = [], 0
-    for summary, material in islice(_spread_over_classes(wanted), MOST_SOUNDS):
-        if spent < _SOUND_BYTES and (example := _example(summary, material)):
+    chosen = list(islice(_spread_over_classes(wanted), MOST_SOUNDS))
+    for turn, (summary, material) in product(range(_TURNS), chosen):
+        if spent < _SOUND_BYTES and len(examples) < MOST_SOUNDS and (example := _example(summary, material, turn)):
             examples.append(example)
             spent += len(example["sound"]) * 3 // 4
     balances = {f"Episodes by {name}": counts for name, counts in inspection.labels.items()}
@@ -89,7 +91,7 @@ def _spread_over_classes(summaries: list["EpisodeSummary"]) -> Iterator[tuple["E
     return filter(None, chain.from_iterable(zip_longest(*classes.values())))
 
 
-def _example(summary: "EpisodeSummary", material: str) -> dict[str, Any] | None:
+def _example(summary: "EpisodeSummary", material: str, turn: int) -> dict[str, Any] | None:
     episode = summary.episode
     name = "audio" if "audio" in summary.seconds else next(iter(summary.seconds))
     columns = episode.columns(name, "contact", "material")
@@ -104,7 +106,10 @@ def _example(summary: "EpisodeSummary", material: str) -> dict[str, Any] | None:
             else [None]
         )
     ]
-    step, channel = choices[len(choices) // 2] if choices else (np.flatnonzero(columns[name])[0], None)
+    choices = choices or [(np.flatnonzero(columns[name])[0], None)]
+    if turn >= len(choices):
+        return None
+    step, channel = choices[turn * len(choices) // min(_TURNS, len(choices))]
     try:
         signal = episode.signal(int(step), name)
     except InputError:

@@ -36,6 +36,8 @@ def read_label_table(path: Path) -> list[dict[str, str]] | None:
         file_column = keys.index(next(key for key in _FILE_HEADINGS if key in keys))
     else:
         body = rows[position:]
+        if 2 * sum(_names_a_recording(cells) for _, cells in body) < len(body):
+            return None  # a time series that mentions a file
         file_column = next(column for column, cell in enumerate(start_cells) if _names_a_recording([cell]))
         if position and len(rows[position - 1][1]) >= len(start_cells):
             headings = rows[position - 1][1]

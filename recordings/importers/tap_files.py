@@ -16,6 +16,7 @@ MOST_TAPS = 100_000
 _COLUMNS = "x y z a v f i"
 _CENTIMETRE = 0.01
 _FARTHEST_CM = 1000
+_SPANS_CM = (0.5, 100)  # of the contacts on anything that a hand can tap
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ def read_taps(path: str | Path) -> Taps:
     if rows is None:
         raise InputError(f"{path}: expected the seven columns {_COLUMNS}, each holding numbers")
 
-    def refuse(wrong: np.ndarray, rule: str) -> None:
+    def refuse(wrong: np.ndarray | np.bool, rule: str) -> None:
         if wrong.any():
             raise InputError(f"{path}, line {lines[wrong.argmax()]}: {rule}")
 
@@ -50,6 +51,8 @@ def read_taps(path: str | Path) -> Taps:
     refuse(~np.isin(finger, range(FINGERS)), "f must be a finger from 0 to 3")
     points = np.where(valid[:, None] == 1, points, 0)
     refuse(~(np.abs(points) <= _FARTHEST_CM).all(axis=1), "x, y and z must be centimetres, within 10 m")
+    if valid.sum() >= 20 and not _SPANS_CM[0] < (span := np.ptp(points[valid == 1], axis=0).max()) < _SPANS_CM[1]:
+        raise InputError(f"{path}: the contacts span {span:.3g} cm; x, y and z must be in centimetres")
 
     numbers, steps = np.unique(tap.astype(int), return_inverse=True)
     places = (steps, finger.astype(int))

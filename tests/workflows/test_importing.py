@@ -9,8 +9,8 @@ import soundfile
 from sonictap.errors import InputError
 from sonictap.recordings import DatasetWriter, Windows, open_dataset
 from sonictap.rig.strikes import STRIKE_INDEX
-from sonictap.workflows.tap_export import export_taps
 from sonictap.workflows.importing import import_recordings
+from sonictap.workflows.tap_export import export_taps
 
 
 def knocks(path, times=(0.2,), rate=44_100, hertz=900, seconds=0.6):

@@ -86,6 +86,11 @@ def test_a_table_and_its_column_can_be_chosen(tmp_path):
     assert described(tmp_path, table=tmp_path / "new.csv", label_column="tool")[0][:2] == ("audio/a.wav", "fork")
 
 
+def test_a_series_that_mentions_a_file_is_no_label_table(tmp_path):
+    (tmp_path / "run.csv").write_text("Saved as,run.csv\nt,x\n0,1\n0.1,2\n")
+    assert described(tmp_path) == [("run.csv", None, "", {})]
+
+
 def test_too_many_files_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(sources, "MOST_FILES", 2)
     make(tmp_path, "a.wav", "b.wav", "c.wav")

@@ -55,6 +55,13 @@ def test_a_bad_row_is_refused_with_its_line(path, row, cause):
         read_taps(path)
 
 
+@pytest.mark.parametrize("centimetre", [0.01, 10])
+def test_metres_and_millimetres_are_refused(path, centimetre):
+    path.write_text("".join(f"0 0 {tap * centimetre} 1 1 0 {tap}\n" for tap in range(1, 25)))
+    with pytest.raises(InputError, match="must be in centimetres"):
+        read_taps(path)
+
+
 def test_a_bad_first_row_is_not_taken_for_a_title(path):
     path.write_text(CLEAN.replace("55.5", "n/a"))
     with pytest.raises(InputError, match="line 1: 'n/a'"):
@@ -65,7 +72,7 @@ def test_a_bad_first_row_is_not_taken_for_a_title(path):
 def test_written_rows_are_where_the_authors_look_and_read_back(path, numbers, seed):
     random, numbers = np.random.default_rng(seed), np.array(sorted(numbers))
     heard, contact = random.random((2, len(numbers), 4)) < 0.5
-    points = random.uniform(-1, 1, (len(numbers), 4, 3)) * contact[..., None]
+    points = random.uniform(-0.2, 0.2, (len(numbers), 4, 3)) * contact[..., None]
     write_taps(path, Taps(numbers, points, heard, contact))
     rows = np.loadtxt(path)[4 * (numbers[:, None] - 1) + np.arange(4)]
     assert np.allclose(rows[..., :3], 100 * points, atol=1e-6)
