@@ -8,6 +8,8 @@ import argparse
 import time
 from contextlib import closing
 from itertools import islice
+from pathlib import Path
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -16,10 +18,13 @@ from scipy.spatial import KDTree
 from sonictap.hardware_plugin.backend import HardwareBackend
 from sonictap.hardware_plugin.emulated.rig import EmulatedRig
 from sonictap.hardware_plugin.emulated.servos import REPLY_LATENCY
+from sonictap.hardware_plugin.rig_file import RigFile
 from sonictap.hardware_plugin.servo_protocol import SECONDS_PER_BYTE
 from sonictap.policies import make_policy, play
 from sonictap.rig.motions import Wait
-from sonictap.rig.streams import SAMPLE_RATE
+from sonictap.rig.streams import Streams
+
+Episode = list[tuple[dict[str, np.ndarray], dict[str, Any]]]
 
 POLL_SECONDS = 3.0
 # Eight reads a round, each a 6-byte request and an 8-byte reply.
@@ -27,30 +32,34 @@ ALLOWED_ROUNDS = 1 / (8 * (14 * SECONDS_PER_BYTE + REPLY_LATENCY))
 
 
 class TimedBackend(HardwareBackend):
-    """Adds up the processor time that passes while the rig is in motion, which delays nothing."""
+    """Adds up processor time: this thread's outside polling, which delays no motion, and the recorder's."""
 
-    in_motion = 0.0
+    in_motion = in_recorder = 0.0
 
-    def _poll(self, watch=None):
+    def _poll(self, *watch: Any, **options: bool) -> bool:
         began = time.thread_time()
-        moving = super()._poll(watch)
+        moving = super()._poll(*watch, **options)
         self.in_motion += time.thread_time() - began
         return moving
 
-    def recorder_seconds(self, samples):
-        """What the recorder's process takes to hand over audio that it already has."""
-        began = time.perf_counter()
-        self._microphones.read(time.monotonic() - 0.5 - samples / SAMPLE_RATE, samples)
-        return time.perf_counter() - began
+    def stop_recording(self) -> Streams:
+        counters = Path(f"/proc/{self._microphones._worker.pid}/schedstat")
+        before = int(counters.read_text().split()[0])
+        streams = super().stop_recording()
+        self.in_recorder += (int(counters.read_text().split()[0]) - before) / 1e9
+        return streams
+
+    def processing(self) -> float:
+        return time.thread_time() - self.in_motion + self.in_recorder
 
 
-def our_rounds(backend):
+def our_rounds(backend: HardwareBackend) -> float:
     backend.start_recording()
     backend.run(Wait(POLL_SECONDS))
     return 1 / np.diff(backend.stop_recording().servo_times[0]).mean()
 
 
-def peer_rounds(rig):
+def peer_rounds(rig: RigFile) -> float:
     from pylx16a.lx16a import LX16A
 
     LX16A.initialize(rig.servos.port, timeout=1)
@@ -65,27 +74,23 @@ def peer_rounds(rig):
     return rounds / (time.monotonic() - began)
 
 
-def explore(backend, name, steps):
+def explore(backend: TimedBackend | str, name: str, steps: int) -> tuple[Episode, np.ndarray]:
     """The heuristic policy's observations and infos, and the seconds of processing that each step took."""
     env = gym.make("SonicTap-v0", backend=backend, object=name)
-    episode, processing = [], []
-    spent = 0.0
+    episode, spent = [], []
     for observation, info in islice(play(env, make_policy("heuristic"), seed=0), steps + 1):
         if info.get("recording"):
             episode.append((observation, info))
         if isinstance(backend, TimedBackend):
-            if info.get("recording"):
-                own = time.thread_time() - backend.in_motion - spent
-                processing.append(own + backend.recorder_seconds(info["recording"].audio.shape[1]))
-            spent = time.thread_time() - backend.in_motion
-    return episode, np.array(processing)
+            spent.append(backend.processing())
+    return episode, np.diff(spent)
 
 
-def touched_points(episode):
+def touched_points(episode: Episode) -> np.ndarray:
     return np.concatenate([observation["contact_points"][observation["contact"] == 1] for observation, _ in episode])
 
 
-def agreement(episode, name, steps):
+def agreement(episode: Episode, name: str, steps: int) -> dict[str, str]:
     twin = gym.make("SonicTap-v0", object=name)
     twin.reset(seed=0)
     same, gaps, in_window = [], [], []
@@ -110,7 +115,7 @@ def agreement(episode, name, steps):
     }
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("object", nargs="?", default="mug-003")
     parser.add_argument("--quick", action="store_true")

@@ -1,6 +1,9 @@
 """The backend for a real rig: it carries out motions on the devices that a rig file names."""
 
+import signal
+import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -14,6 +17,7 @@ from ..rig.guards import ContactGuard
 from ..rig.motions import ArmMove, FingerMove, Motion, Wait
 from ..rig.streams import FINGERS, SAMPLE_RATE, Status, Streams
 from . import prompts
+from .finger_watch import FingerWatch
 from .hand import Hand, Reading
 from .microphones import Microphones
 from .panda import CollisionError, Panda, Progress
@@ -22,7 +26,7 @@ from .servo_bus import ServoBus
 
 _SET_POINT_INTERVAL = 0.004  # s between the rows that the arm's driver interpolates
 _FRESH = 0.05  # s for which a round of readings stands for the present
-_CARD_CHECK_PERIOD = 0.2  # s
+_CHECK_PERIOD = 0.15  # s, for the cards and a resting arm
 _BRAKE_PATIENCE = 3.0  # s
 
 
@@ -50,10 +54,10 @@ class HardwareBackend:
             )
         self._audio = audio
         self._fault: HardwareError | None = None
-        self._unreported: HardwareError | None = None  # found by `stop_recording`, which must not raise
+        self._unreported: BaseException | None = None  # met by `stop_recording`, which must not raise
         self._recording: _Recording | None = None
         self._joints = np.zeros(7)
-        self._next_card_check = 0.0
+        self._next_check = 0.0
         self._arm: Panda | None = None
         self._microphones: Microphones | None = None
         with ExitStack() as devices:
@@ -78,9 +82,7 @@ class HardwareBackend:
 
     def status(self) -> Status:
         """After a fault these are the last good readings."""
-        if unreported := self._unreported:
-            self._unreported = None
-            raise unreported
+        self._raise_unreported()
         if self._fault is None and time.monotonic() - self._round[-1].time > _FRESH:
             with self._stopping_on_error(fingers=False):
                 self._poll()
@@ -109,12 +111,14 @@ class HardwareBackend:
             if self._microphones and self._audio:
                 self._microphones.begin()
             self._recording = _Recording(time.monotonic())
+            self._next_check = 0.0  # so that every stream has a first sample
             self._poll()
 
     def stop_recording(self) -> Streams:
         recording, self._recording = self._recording or _Recording(time.monotonic()), None
         count = round((time.monotonic() - recording.start) * SAMPLE_RATE)
-        audio, lost = self._collect_audio(recording.start, count)
+        with self._putting_off_ctrl_c():
+            audio, lost = self._collect_audio(recording.start, count)
         times, angles, voltages = np.array(recording.rounds or [self._round]).T
         end = recording.start + count / SAMPLE_RATE
         arm = [report for report in recording.arm if len(report.times)]
@@ -149,7 +153,7 @@ class HardwareBackend:
                 arm.halt()
 
         arm.follow(times, move.spline(times))
-        while self._poll(watch):
+        while self._poll(watch, arm_moving=True):
             pass
 
     def _check_limits(self, move: ArmMove) -> None:
@@ -163,21 +167,10 @@ class HardwareBackend:
     def _move_fingers(self, move: FingerMove) -> None:
         if not (np.isfinite(move.targets).all() and move.speed > 0):
             raise InputError("a finger move needs finite targets and a positive speed; nothing was moved")
-        angles = self.status().finger_angles
-        ramps = move.ramp_seconds(angles)
-        ends = time.monotonic() + ramps + (move.duration(angles) - ramps.max())
-        self._hand.move(dict(enumerate(zip(move.targets, ramps, strict=True))))
-        touched = []
-
-        def watch(finger: int, reading: Reading) -> None:
-            if move.guard and move.guard.update(finger, *reading):
-                self._hand.move({finger: (reading.angle, 0)})
-                touched.append(finger)
-                ends[finger] = 0
-
-        while time.monotonic() < ends.max():
-            self._poll(watch)
-        for finger in touched:
+        watch = FingerWatch(self._hand, move, self.status().finger_angles)
+        while not watch.over:
+            self._poll(watch.take)
+        for finger in watch.touched:
             self._hand.check_temperature(finger)  # an overheated servo stalls just like a blocked one
 
     def _wait(self, wait: Wait) -> None:
@@ -187,8 +180,8 @@ class HardwareBackend:
         while time.monotonic() < end:
             self._poll()
 
-    def _poll(self, watch: Callable[[int, Reading], None] | None = None) -> bool:
-        """Read every device once, raising any fault. True while the arm moves."""
+    def _poll(self, watch: Callable[[int, Reading], None] | None = None, *, arm_moving: bool = False) -> bool:
+        """Read each servo and a moving arm, check the rest at times, and raise any fault. True while the arm moves."""
         readings = []
         for finger in range(FINGERS):
             readings.append(self._hand.read(finger))
@@ -197,10 +190,11 @@ class HardwareBackend:
         self._round = readings
         if self._recording:
             self._recording.rounds.append(readings)
-        if self._microphones and time.monotonic() > self._next_card_check:
-            self._microphones.check()
-            self._next_card_check = time.monotonic() + _CARD_CHECK_PERIOD
-        if self._arm is None:
+        if check_due := time.monotonic() > self._next_check:
+            self._next_check = time.monotonic() + _CHECK_PERIOD
+            if self._microphones:
+                self._microphones.check()
+        if self._arm is None or not (arm_moving or check_due):
             return False
         progress = self._read_arm(self._arm)
         if progress.fault:
@@ -232,7 +226,23 @@ class HardwareBackend:
                         time.sleep(_SET_POINT_INTERVAL)
             raise
 
+    @contextmanager
+    def _putting_off_ctrl_c(self) -> Iterator[None]:
+        """The next call on this backend raises it instead, so that it cannot cost a finished recording."""
+        usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        with ExitStack() as restore:
+            if usual and threading.current_thread() is threading.main_thread():
+                signal.signal(signal.SIGINT, lambda *_: setattr(self, "_unreported", KeyboardInterrupt()))
+                restore.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
+            yield
+
+    def _raise_unreported(self) -> None:
+        if unreported := self._unreported:
+            self._unreported = None
+            raise unreported
+
     def _refuse_after_fault(self) -> None:
+        self._raise_unreported()
         if self._fault:
             raise HardwareError(f"the rig is stopped until it is opened again, because {self._fault}")
 
@@ -247,4 +257,9 @@ class HardwareBackend:
         except HardwareError as error:
             if self._fault is None:
                 self._fault = self._unreported = error
+        if len(lost := heard[1]) and self._fault is None:
+            warnings.warn(
+                f"sound cards lost {lost[:, 2].sum() / SAMPLE_RATE:.2f} s of audio; the recording's `lost` says where",
+                stacklevel=2,
+            )
         return heard

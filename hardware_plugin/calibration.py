@@ -72,6 +72,7 @@ def map_microphones(settings: MicrophoneSettings, ask: Ask) -> list[Microphone]:
     mapped: list[Microphone] = []
     with closing(Microphones(inputs, settings, SAMPLE_RATE)) as microphones:
         for finger in range(FINGERS):
+            microphones.begin()
             asked = time.monotonic()
             ask(f"Tap the tip of {_finger_title(finger)} a few times with a pen.")
             seconds = min(time.monotonic() - asked, _LONGEST_TAPPING)

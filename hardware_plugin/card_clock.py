@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 _SMALLEST_LOSS = 0.02  # s; smaller steps cannot be told from scheduling jitter
 _CATCH_UP = 0.4  # s that late blocks must stay late before they count as a loss and not a backlog
 _DOUBTFUL = 0.03  # s after a loss that may still hold buffered samples from before it
-_SHORTEST_DRIFT_FIT = 6.0  # s
+_SHORTEST_DRIFT_FIT = 8.0  # s; over less, jitter outweighs drift
 _LARGEST_DRIFT = 1e-3
 _LARGEST_SLIP = 1e-3  # s of drift over one recording that is accepted to keep its samples bit-exact
 _FILTER_MARGIN = 512  # samples

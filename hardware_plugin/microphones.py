@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from .rig_file import Microphone, MicrophoneSettings
 from .worker import Worker
 
+FULL_SCALE = 32_768
+
 _START_PATIENCE = 60.0  # s
 _CALL_PATIENCE = 10.0  # s
 
@@ -53,7 +55,8 @@ class Microphones:
 
         Also (j, 3) rows of microphone, first sample and count for each stretch that was lost and is zero.
         """
-        return self._worker.call("read", start, count, timeout=self._patience)
+        audio, lost = self._worker.call("read", start, count, timeout=self._patience)
+        return audio * np.float32(1 / FULL_SCALE), lost
 
     def close(self) -> None:
         self._worker.close()

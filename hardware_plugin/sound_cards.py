@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ..errors import HardwareError
 from .card_clock import Run, find_runs, place
+from .microphones import FULL_SCALE
 from .rig_file import Microphone, MicrophoneSettings
 
 try:
@@ -23,10 +24,9 @@ except OSError as error:
 
 PORT_LINKS = Path("/dev/snd/by-path")
 
-_FULL_SCALE = 32_768
 _BLOCK_SECONDS = 0.01
 _BUFFER_SECONDS = 0.1
-_CLOCK_HISTORY = 20.0  # s of blocks kept from before a recording, to fit the card's clock
+_CLOCK_HISTORY = 3.0  # s of blocks kept from before a recording, to fit the card's clock
 _WAIT_SLICE = 0.003  # s
 
 
@@ -190,8 +190,8 @@ class Capture:
             samples = self._live_resampler.resample_chunk(samples)
         return self._heard_until - self._settings.latency, samples
 
-    def read(self, start: float, count: int) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-        """See `Microphones.read`."""
+    def read(self, start: float, count: int) -> tuple[NDArray[np.int16], NDArray[np.int64]]:
+        """As `Microphones.read`, but in whole numbers."""
         start += self._settings.latency
         end = start + count / self._rate
         time.sleep(max(0, end + _BLOCK_SECONDS - time.monotonic()))
@@ -213,8 +213,9 @@ class Capture:
             for microphone, (card, _) in enumerate(self._inputs)
             for first, last in np.flatnonzero(np.diff(placed[card][1], prepend=False, append=False)).reshape(-1, 2)
         ]
-        at_16_bits = np.clip(np.rint(audio * _FULL_SCALE), -_FULL_SCALE, _FULL_SCALE - 1) / _FULL_SCALE
-        return at_16_bits, np.array(lost, np.int64).reshape(-1, 3)
+        audio *= FULL_SCALE
+        np.clip(np.rint(audio, out=audio), -FULL_SCALE, FULL_SCALE - 1, out=audio)
+        return audio.astype(np.int16), np.array(lost, np.int64).reshape(-1, 3)
 
     def close(self) -> None:
         for track in self._tracks.values():

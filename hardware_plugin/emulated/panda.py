@@ -1,7 +1,8 @@
 """A stand-in for the Panda's controller on 127.0.0.1, speaking version 5 of the Franka Control Interface.
 
 Each joint is a bare inertia that holds a torque command for a few milliseconds at most and then waits, so a
-busy computer slows the arm down and never destabilises it. It checks a driver's logic, not a real arm's dynamics or timing.
+busy computer slows the arm down and never destabilises it. It checks a driver's logic, not a real arm's
+dynamics or timing.
 """
 
 import select

@@ -97,9 +97,7 @@ def test_a_card_at_another_rate_is_resampled_live_and_in_recordings(studio):
 
 def test_dropped_samples_are_marked_on_their_own_card_and_shift_nothing(studio):
     room = studio()
-    errors, audio, lost = room.record(
-        room.open(), 1.0, lambda: room.cards.samples_to_drop.__setitem__(2, 8820)
-    )
+    errors, audio, lost = room.record(room.open(), 1.0, lambda: room.cards.samples_to_drop.__setitem__(2, 8820))
     assert set(lost[:, 0]) == {2}
     assert lost[:, 2].sum() / RATE == pytest.approx(0.24, abs=0.06)
     for _, first, count in lost:
