@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ...assets.objects import Part
-from .body import Body, cross_matrices, per_axis
+from .body import DETAIL, DISPLACEMENT, ROTATION, Body, cross_matrices, per_axis
 from .eigen import lowest_modes, times_mass
 from .sampling import Triangles, thin_out
 from .shell import Shell
@@ -35,10 +35,10 @@ def analyse(parts: Sequence[Part], count: int, fineness: float) -> Solution:
                 placed = _placed(matrix, start, len(positions))
                 whole[material] = whole[material] + placed if material in whole else placed
     stiffness, mass = reduce(add, [*stiffnesses.values(), *tie_stiffness(bodies)]), reduce(add, masses.values())
-    is_rotation = np.concatenate([body.is_rotation for body in bodies])
-    weights = (mass @ ~is_rotation) * ~is_rotation
+    kinds = np.concatenate([body.kinds for body in bodies])
+    weights = (mass @ (kinds == DISPLACEMENT)) * (kinds == DISPLACEMENT)
     centre = weights @ positions / weights.sum()
-    rigid = _rigid_motions(positions - centre, is_rotation)
+    rigid = _rigid_motions(positions - centre, kinds)
     unit_rigid = rigid @ linalg.inv(linalg.cholesky(rigid.T @ times_mass(mass, rigid)))
     loads = _footprint_loads(bodies)
     axes = max(bodies, key=lambda body: len(body.positions)).axes
@@ -103,9 +103,10 @@ def _placed(matrix: sparse.csr_array | sparse.bsr_array, start: int, count: int)
     return type(matrix)((matrix.data, matrix.indices + np.int32(start), starts), shape=(size, size))
 
 
-def _rigid_motions(arms: np.ndarray, is_rotation: np.ndarray) -> np.ndarray:
+def _rigid_motions(arms: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     motions = np.concatenate([np.tile(np.eye(3), (len(arms), 1, 1)), -cross_matrices(arms)], axis=2)
-    motions[is_rotation] = np.eye(3, RIGID, 3)
+    motions[kinds == ROTATION] = np.eye(3, RIGID, 3)
+    motions[kinds == DETAIL] = 0
     return motions.reshape(-1, RIGID)
 
 

@@ -9,6 +9,9 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
+# A detail is a correction to the displacement, and is zero in any rigid motion.
+DISPLACEMENT, ROTATION, DETAIL = range(3)
+
 
 @dataclass(frozen=True)
 class Skin:
@@ -33,7 +36,7 @@ class Anchors:
 
 class Body(Protocol):
     positions: np.ndarray  # (blocks, 3) m
-    is_rotation: np.ndarray  # (blocks,)
+    kinds: np.ndarray  # (blocks,) DISPLACEMENT, ROTATION or DETAIL
     axes: np.ndarray  # (3, 3) columns along which the body is best cut in two
     stiffness: dict[int, sparse.bsr_array]  # by material
     mass: dict[int, sparse.csr_array]  # by material, one entry a block

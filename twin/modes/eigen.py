@@ -9,11 +9,12 @@ from scipy import linalg, sparse
 
 from .cholesky import Cholesky
 
-_BLOCK = 12
-_TOLERANCE = 0.01  # on residuals; frequencies err by about its square
+_BLOCK = 18
+_TOLERANCE = 0.02  # on residuals; frequencies err by about its square
 # Splines that barely touch the body are nearly dependent. This share of the diagonal keeps them apart.
 _RIDGE = 1e-13
 _SHIFT = 1e-8  # of the typical ratio of stiffness to mass: it makes the rigid motions solvable
+_LOOSE = 1e-4  # of the shift: only the ridge holds a mode below this
 _SPARE_MODES = 8
 _DISTINCT = 0.006  # squared frequencies closer than this share form one group
 
@@ -62,6 +63,8 @@ def lowest_modes(
     needed = shares > 1e-8
     vectors = displacements(np.hstack([modes, static @ (mixes[:, needed] / np.sqrt(shares[needed]))]))
     inverses, mixes = linalg.eigh(vectors.T @ times_mass(mass, vectors))
+    if 1 / inverses[-1] - shift < _LOOSE * shift:
+        raise np.linalg.LinAlgError("a piece moves freely")
     kept = np.flatnonzero(inverses > 1e-13 * inverses[-1])[::-1]
     return Eigenbasis(vectors @ (mixes[:, kept] / np.sqrt(inverses[kept])), 1 / inverses[kept] - shift, modes.shape[1])
 

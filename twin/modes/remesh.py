@@ -6,11 +6,12 @@ import numba
 import numpy as np
 from scipy import sparse
 
-from .sampling import least_of_each, normals_and_areas
-from .splines import components
+from .graphs import components, graph
+from .sampling import jitter, least_of_each, normals_and_areas
 
 _FINE = 0.45  # longest edge of the mesh that carries the diagram, in element sizes
-_CREASE_ANGLES = np.radians([1.0, 3.0, 8.0, 20.0, 40.0])
+_CREASE_ANGLES = np.radians([1.1, 3.1, 8.1, 20.1, 40.1])
+_MOST_CREASES = 1.6  # their total length, as a share of that of lines one element apart
 _RELAXATIONS = 4
 _MOST_BENDING = 0.06  # mean squared turn of the normal within one node's patch, before it is divided
 
@@ -28,6 +29,23 @@ class Mesh:
         unique, sides = np.unique(keys.ravel(), return_inverse=True)
         return np.column_stack(np.divmod(unique, len(self.vertices))), sides.reshape(-1, 3)
 
+    def shaken(self, distance: float) -> "Mesh":
+        """Moved just enough that no two lengths are equal."""
+        return Mesh(self.vertices + distance * jitter(self.vertices.shape), self.faces, self.parts)
+
+    def folds(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each edge's ends (e, 2), the angle (e,) between its faces, and whether (e,) it is a border."""
+        edges, sides = self.edges()
+        normals = normals_and_areas(self.vertices[self.faces])[0]
+        face_of = np.repeat(np.arange(len(sides)), 3)
+        one, other = np.empty((2, len(edges)), int)
+        one[sides.ravel()] = face_of
+        other[sides.ravel()[::-1]] = face_of[::-1]
+        forward = np.bincount(sides.ravel(), (self.faces < self.faces[:, [1, 2, 0]]).ravel())
+        cosines = np.einsum("ij,ij->i", normals[one], normals[other]) * np.where(forward == 1, 1, -1)
+        border = (np.bincount(sides.ravel()) != 2) | (self.parts[one] != self.parts[other])
+        return edges, np.arccos(np.where(border, 1, cosines.clip(-1, 1))), border
+
     def lengths(self, edges: np.ndarray) -> np.ndarray:
         spans = self.vertices[edges[:, 0]] - self.vertices[edges[:, 1]]
         return np.sqrt(np.einsum("ij,ij->i", spans, spans))
@@ -35,18 +53,19 @@ class Mesh:
 
 def remesh(mesh: Mesh, size: float) -> Mesh:
     """Triangles with sides of about `size`, smaller where the surface turns sharply."""
-    fine = _subdivide(mesh, _FINE * size)
+    fine = _subdivide(mesh.shaken(1e-6 * size), _FINE * size).shaken(1e-6 * size)
     points = fine.vertices
-    edges, sides = fine.edges()
+    edges, angles, border = fine.folds()
     normals, areas = normals_and_areas(points[fine.faces])
     weights = np.bincount(fine.faces.ravel(), np.repeat(areas, 3), len(points)) + 1e-12 * size**2
-    creases = _creases(fine, edges, sides, normals, areas.sum(), size)
+    creases = _creases(fine, edges, angles, border, areas.sum(), size)
     # Corners claim their nodes first, creases next and the open surface last.
     ranks = np.full(len(points), 2)
     ranks[creases] = 1
     ranks[_corners(fine, creases)] = 0
-    graphs = [_graph(len(points), links) for links in (creases, creases, edges)]
-    radii = size * np.array([0.25, 0.75, 0.75])[ranks]
+    graphs = [graph(len(points), links) for links in (creases, creases, edges)]
+    few_corners = np.count_nonzero(ranks == 0) < areas.sum() / size**2
+    radii = size * np.array([0.08 if few_corners else 0.25, 0.75, 0.75])[ranks]
     seeds, owners = _voronoi(points, weights, ranks, radii, graphs)
     smooth = np.all(ranks[fine.faces] == 2, axis=1)
     sharp = _bending(owners[fine.faces[smooth, 0]], normals[smooth], areas[smooth], len(seeds)) > _MOST_BENDING
@@ -96,24 +115,17 @@ def _subdivide(mesh: Mesh, longest: float) -> Mesh:
 
 
 def _creases(
-    mesh: Mesh, edges: np.ndarray, sides: np.ndarray, normals: np.ndarray, area: float, size: float
+    mesh: Mesh, edges: np.ndarray, angles: np.ndarray, border: np.ndarray, area: float, size: float
 ) -> np.ndarray:
     """Edges (e, 2) that the new mesh should follow: borders, and the gentlest folds that it has room for."""
-    face_of = np.repeat(np.arange(len(sides)), 3)
-    one, other = np.empty((2, len(edges)), int)
-    one[sides.ravel()] = face_of
-    other[sides.ravel()[::-1]] = face_of[::-1]
-    forward = np.bincount(sides.ravel(), (mesh.faces < mesh.faces[:, [1, 2, 0]]).ravel())
-    cosines = np.einsum("ij,ij->i", normals[one], normals[other]) * np.where(forward == 1, 1, -1)
-    border = (np.bincount(sides.ravel()) != 2) | (mesh.parts[one] != mesh.parts[other])
     lengths = mesh.lengths(edges)
     folded = border
     for angle in _CREASE_ANGLES[::-1]:
-        candidates = border | (cosines < np.cos(angle))
-        if lengths[candidates].sum() > 1.6 * area / size:
+        candidates = border | (angles > angle)
+        if lengths[candidates].sum() > _MOST_CREASES * area / size:
             break
         folded = candidates
-    chains = components(len(mesh.vertices), *edges[folded].T)[edges[folded, 0]]
+    chains = components(len(mesh.vertices), edges[folded])[edges[folded, 0]]
     return edges[folded][np.bincount(chains, lengths[folded])[chains] > 2 * size]
 
 
@@ -133,10 +145,6 @@ def _bending(patches: np.ndarray, normals: np.ndarray, areas: np.ndarray, count:
     return (spread[::4].sum(axis=0) - (spread**2).sum(axis=0)) / 2
 
 
-def _graph(count: int, edges: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(edges.size, bool), (edges.ravel(), edges[:, ::-1].ravel())), (count, count))
-
-
 def _voronoi(
     points: np.ndarray, weights: np.ndarray, ranks: np.ndarray, radii: np.ndarray, graphs: list[sparse.csr_array]
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -146,13 +154,13 @@ def _voronoi(
     seeds, reach = np.zeros(0, int), (2 * radii.max()) ** 2
     for relaxation in range(_RELAXATIONS + 1):
         squared, owners = np.full(len(points), np.inf), np.full(len(points), -1)
-        for rank, graph in enumerate(graphs):
+        for rank, links in enumerate(graphs):
             # Vertices on a crease stay with a seed on that crease, or the crease would be notched.
             open_to_claim = ranks >= rank
             order = np.concatenate([seeds[ranks[seeds] == rank], groups[rank]])
             spacing = radii * 1.6 if relaxation and rank else radii
             limits = np.concatenate([np.zeros(len(order) - len(groups[rank])), spacing[groups[rank]] ** 2])
-            arguments = points, graph.indptr, graph.indices, open_to_claim, reach, squared, owners
+            arguments = points, links.indptr, links.indices, open_to_claim, reach, squared, owners
             if rank == 2:
                 claimed = np.flatnonzero(owners >= 0)
                 _spread(claimed, owners[claimed], np.full(len(claimed), -1.0), *arguments)

@@ -11,6 +11,8 @@ from scipy.spatial.transform import Rotation
 from ...assets.objects import Part
 
 _RAY_CANDIDATES = 24
+# Symmetric shapes are full of ties. If rounding settled them, results would differ between processors.
+_TIE_BREAK = 1e-7
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Triangles:
         return cls(corners[real], normals[real], areas[real], owners[real])
 
     def turned(self, axes: np.ndarray) -> "Triangles":
-        """The same faces in the frame whose axes are the columns of the rotation `axes`."""
+        """The same faces in the frame whose axes are the columns of `axes`."""
         corners = (self.corners.reshape(-1, 3) @ axes).reshape(-1, 3, 3)
         return Triangles(corners, self.normals @ axes, self.areas, self.parts)
 
@@ -44,21 +46,24 @@ class Triangles:
         return float(self.areas @ np.einsum("ij,ij->i", self.centres - self.centres[0], self.normals) / 3)
 
     def principal_axes(self) -> np.ndarray:
-        """A rotation (3, 3) whose columns turn with the shape, however it is divided into faces."""
+        """Orthonormal columns (3, 3) that turn with the shape, however it is divided into faces."""
         centre = self.areas @ self.centres / self.areas.sum()
         spread = np.zeros((3, 3))
         for k in range(3):
             middles = (self.corners[:, k] + self.corners[:, k - 1]) / 2 - centre
             spread += (middles.T * self.areas) @ middles
-        axes = np.linalg.eigh(spread)[1]
-        return axes * np.linalg.det(axes).round()
+        # Where symmetry leaves a choice, the object's own frame makes it, and not rounding.
+        axes = np.linalg.eigh(spread + 1e-6 * spread.trace() * np.diag([1, 2, 3]))[1]
+        offsets = (self.centres - centre) @ axes
+        skew = self.areas @ (offsets * offsets * offsets) / (spread.trace() * np.abs(offsets).max())
+        return axes * np.sign(skew + np.array([1e-8, 1e-7, 1e-6]) @ axes)
 
     def surface_points(self, spacing: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Points (n, 3) at most `spacing` apart, the area (n,) that each stands for, and its face (n,)."""
         sides = self.corners[:, [2, 0, 1]] - self.corners[:, [1, 2, 0]]
         lengths = np.sqrt(np.einsum("ijk,ijk->ij", sides, sides))
         # Strips parallel to the shortest side keep the count low on the slivers that CAD exports.
-        apex = lengths.argmin(axis=1)
+        apex = (lengths * (1 + _TIE_BREAK * np.arange(3))).argmin(axis=1)
         strips = np.ceil(lengths.max(axis=1) / spacing).astype(int)
         face, strip = _spread(strips)
         tip, left, right = (self.corners[face, (apex[face] + k) % 3] for k in range(3))
@@ -120,7 +125,7 @@ def thin_out(points: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     if len(points) <= most:
         return np.arange(len(points)), np.arange(len(points))
     offsets = points - points.min(axis=0)
-    size = offsets.max() / most**0.5 / 2
+    size = offsets.max() / most**0.5 / 2.001
     while True:
         boxes = (offsets / size).astype(np.int64)
         keys, owners = np.unique(boxes @ (1 << 40, 1 << 20, 1), return_inverse=True)
@@ -134,10 +139,16 @@ def thin_out(points: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
 
 def least_of_each(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
     """For each label in use, in rising order, the index of its least value."""
+    values = values * (1 + 10 * _TIE_BREAK * jitter(values.shape))
     least = np.full(labels.max(initial=0) + 1, np.inf)
     np.minimum.at(least, labels, values)
     winners = np.flatnonzero(values == least[labels])
     return winners[np.unique(labels[winners], return_index=True)[1]]
+
+
+def jitter(shape: tuple[int, ...]) -> np.ndarray:
+    """Fixed noise from 0 to 1, for breaking ties."""
+    return np.random.default_rng(0).random(shape)
 
 
 def _spread(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

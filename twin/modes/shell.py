@@ -6,12 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from ...assets.objects import Part
-from .body import Anchors, Skin, per_axis
+from .body import DISPLACEMENT, ROTATION, Anchors, Skin, per_axis
 from .remesh import Mesh, remesh
 from .sampling import Triangles, normals_and_areas
-from .splines import components
 
-_NODES = 1800
+# A plain surface needs few nodes. Ribs and dents need more, and so do thin walls, which bend close to folds.
+_FEWEST_NODES, _NODES_PER_ROUGHNESS, _MOST_NODES = 950, 30, 4500
+_PLAIN_SLENDERNESS = 250  # root of the area over the thickness
 _WELD = 1e-6  # of the object's size
 _DRILLING = 1.0  # stiffness of a turn about the normal, in units of the bending stiffness
 
@@ -21,17 +22,20 @@ class Shell:
 
     def __init__(self, parts: Sequence[Part], materials: np.ndarray, faces: Triangles, effort: float) -> None:
         self.axes = faces.principal_axes()
-        self.size = np.sqrt(faces.areas.sum() / (0.87 * _NODES * effort))
-        mesh = remesh(_welded(faces.turned(self.axes)), self.size)
+        mesh, area = _welded(faces.turned(self.axes)), faces.areas.sum()
+        walls = np.array([part.wall_thickness or 0 for part in parts])
+        edges, angles, _ = mesh.folds()
+        roughness = angles @ mesh.lengths(edges) / np.sqrt(area)
+        slenderness = faces.areas @ (1 / walls[faces.parts]) / np.sqrt(area)
+        wanted = _FEWEST_NODES + _NODES_PER_ROUGHNESS * roughness * (1 + slenderness / _PLAIN_SLENDERNESS)
+        budget = min(wanted, _MOST_NODES) * effort
+        mesh = remesh(mesh, np.sqrt(area / (0.87 * budget)))
+        self.edges = mesh.edges()[0]
         nodes = mesh.vertices @ self.axes.T
         self.positions = np.repeat(nodes, 2, axis=0)
-        self.is_rotation = np.tile([False, True], len(nodes))
-        self.sheets = components(len(nodes), mesh.faces.ravel(), mesh.faces[:, [1, 2, 0]].ravel())
-        constants = [
-            (p.wall_thickness or 0, p.material.youngs_modulus, p.material.poisson_ratio, p.material.density)
-            for p in parts
-        ]
-        thickness, modulus, poisson, density = np.array(constants)[mesh.parts].T
+        self.kinds = np.tile([DISPLACEMENT, ROTATION], len(nodes))
+        constants = [(p.material.youngs_modulus, p.material.poisson_ratio, p.material.density) for p in parts]
+        thickness, (modulus, poisson, density) = walls[mesh.parts], np.array(constants)[mesh.parts].T
         normals, areas = normals_and_areas(nodes[mesh.faces])
         # Chords cut corners, so each part's true area is shared out among its elements.
         shares = areas * np.bincount(faces.parts, faces.areas)[mesh.parts] / np.bincount(mesh.parts, areas)[mesh.parts]

@@ -20,7 +20,7 @@ from .solution import Solution
 MOST_COUNT = 400
 FINENESS_RANGE = (0.5, 3.0)
 _FEWEST_SOLVED = 16
-_METHOD = 1  # part of every cache key: raise it with any change that alters a solution
+_METHOD = 3  # part of every cache key: raise it with any change that alters a solution
 
 
 def solve(model: ObjectModel, *, count: int = 64, fineness: float = 1.0, cache: bool = True) -> ModalBasis:

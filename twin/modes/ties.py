@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from .body import Anchors, Body, cross_matrices
+from .graphs import components, graph
 from .sampling import least_of_each, thin_out
 from .shell import Shell
 from .solid import Solid
@@ -28,24 +29,40 @@ def tie_stiffness(bodies: Sequence[Body]) -> list[sparse.bsr_array]:
 
 def _contacts(bodies: Sequence[Body]) -> Iterator[Tie]:
     for shell in (body for body in bodies if isinstance(body, Shell)):
-        nodes, normals = shell.skin.points, shell.skin.normals
+        nodes = shell.skin.points
         half = shell.thickness(np.arange(len(nodes))) / 2
-        pairs = KDTree(nodes).query_pairs(shell.size + 2 * half.max(), output_type="ndarray")
-        first, second = pairs[shell.sheets[pairs[:, 0]] != shell.sheets[pairs[:, 1]]].T
-        offsets = nodes[first] - nodes[second]
-        gaps = np.min([np.abs(np.sum(offsets * normals[end], axis=1)) for end in (first, second)], axis=0)
-        distances, walls = np.linalg.norm(offsets, axis=1), half[first] + half[second]
-        touching = np.flatnonzero((gaps < walls + 0.1 * shell.size) & (distances < walls + 0.75 * shell.size))
-        if len(touching):
-            closest = touching[least_of_each(first[touching], distances[touching])]
-            yield shell, shell.anchors(first[closest]), shell, shell.anchors(second[closest])
+        sizes = np.sqrt(shell.skin.areas)
+        first, second = _touching_nodes(shell, half, sizes)
+        if len(first):
+            yield shell, shell.anchors(first), shell, shell.anchors(second)
         for solid in (body for body in bodies if isinstance(body, Solid)):
             tree = KDTree(solid.skin.points, balanced_tree=False, compact_nodes=False)
-            reach = half + np.hypot(0.2 * shell.size, 0.7 * solid.voxel)
+            reach = half + np.hypot(0.25 * sizes, 0.7 * solid.voxel)
             near = tree.query(nodes, distance_upper_bound=reach.max())[0] < reach
             held = np.flatnonzero(near | solid.contains(nodes))
             if len(held):
                 yield shell, shell.anchors(held), solid, solid.anchors_near(nodes[held], tree.query(nodes[held])[1])
+
+
+def _touching_nodes(shell: Shell, half: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes whose wall lies on or crosses another wall, and the nearest node of that one."""
+    nodes, normals = shell.skin.points, shell.skin.normals
+    pairs = KDTree(nodes).query_pairs(sizes.max() + 2 * half.max(), output_type="ndarray")
+    first, second = np.concatenate([pairs, pairs[:, ::-1]]).T
+    offsets, size = nodes[first] - nodes[second], np.maximum(sizes[first], sizes[second])
+    distances, walls = np.linalg.norm(offsets, axis=1), half[first] + half[second]
+    crossing = np.linalg.norm(np.cross(normals[first], normals[second]), axis=1)
+    gaps = np.abs(np.sum(offsets * normals[second], axis=1))
+    touching = (gaps < walls + (0.12 + 0.45 * crossing) * size) & (distances < walls + 0.85 * size)
+    sheets = components(len(nodes), shell.edges)
+    same = np.flatnonzero(touching & (sheets[first] == sheets[second]))
+    if len(same):
+        # Within one sheet, only a wall that comes from afar and runs into it counts: not its own neighbours.
+        step = graph(len(nodes), shell.edges) + sparse.eye_array(len(nodes), dtype=bool, format="csr")
+        nearby = (step @ step @ step @ step)[first[same], second[same]]
+        touching[same] = ~nearby & ((crossing[same] > 0.5) | (distances[same] < 0.4 * size[same]))
+    closest = np.flatnonzero(touching)[least_of_each(first[touching], distances[touching])]
+    return first[closest], second[closest]
 
 
 def _loose_ties(bodies: Sequence[Body], contacts: list[sparse.bsr_array]) -> Iterator[Tie]:
