@@ -46,9 +46,7 @@ def play(
     env: gymnasium.Env, policy: Policy, *, seed: int | None = None, options: dict[str, Any] | None = None
 ) -> Iterator[tuple[Observation, dict[str, Any]]]:
     """One episode: the observation and info of the reset, then those of each step."""
-    observation, info = env.reset(
-        seed=seed, options={**getattr(policy, "reset_options", {}), **(options or {})}
-    )
+    observation, info = env.reset(seed=seed, options={**getattr(policy, "reset_options", {}), **(options or {})})
     policy.reset(seed)
     yield observation, info
     terminated = truncated = False

@@ -21,6 +21,7 @@ _TOP_PALM_GAP = 0.025  # above the probed height, as the highest point may lie o
 _TOP_TAPS = 13
 _LEVELS = {False: 22, True: 26}  # heights touched in a sweep, on the lower and on the higher scale
 _PALM_MARGIN = 0.015
+_USEFUL_STEP = 0.018  # what allows less than this is wide enough to be reached from where the palm is
 
 
 @dataclass
@@ -88,24 +89,20 @@ class HeuristicPolicy(ScriptedPolicy):
         top = highest - offset if highest > lowest + 4 * offset else highest + offset
         heights = np.linspace(min(top, _TALLEST), lowest + offset, _LEVELS[tall])
         clearances = dict.fromkeys(heights.tolist(), self.clearance)
-        first = len(self._points)
         while clearances:
             found = {}
             for height, clearance in clearances.items():
                 found[height] = len((yield from self._do(Tap(side, height, clearance=clearance))))
-            seen = self._points[first:]
-            nearer = {
-                height: self._nearer(seen, height, clearance) for height, clearance in clearances.items()
-            }
+            nearer = {height: self._nearer(height, clearance) for height, clearance in clearances.items()}
             clearances = {
                 height: clearance
                 for height, clearance in nearer.items()
                 if found[height] < (4 if height + offset < highest else 2)
-                and clearance < clearances[height] - 0.008
+                and clearance < clearances[height] - _USEFUL_STEP
             }
 
-    def _nearer(self, points: np.ndarray, height: float, clearance: float) -> float:
-        half_palm = self.robot.hand.palm[1] / 2
+    def _nearer(self, height: float, clearance: float) -> float:
+        points, half_palm = self._points, self.robot.hand.palm[1] / 2
         before_palm = points[np.abs(points[:, 2] - height) < half_palm + _PALM_MARGIN]
         nearest = closer_clearance(clearance, np.hypot(*before_palm[:, :2].T))
         return nearest if height > half_palm + 0.003 else max(nearest, self.robot.stage.radius + 0.003)

@@ -44,11 +44,7 @@ def hand_gap(pose: np.ndarray, bulk: np.ndarray, solid: np.ndarray) -> float:
         else:
             radial = np.sqrt(x * x + y * y) + 1e-12
             u, v, w = x / radial, y / radial, 0.0
-        gap = (
-            abs(x * u + y * v + z * w)
-            - solid[2] * np.sqrt(u * u + v * v)
-            - (solid[4] - solid[3]) / 2 * abs(w)
-        )
+        gap = abs(x * u + y * v + z * w) - solid[2] * np.sqrt(u * u + v * v) - (solid[4] - solid[3]) / 2 * abs(w)
         for axis in range(3):
             gap -= bulk[axis] * abs(pose[0, axis] * u + pose[1, axis] * v + pose[2, axis] * w)
         widest = max(widest, gap)

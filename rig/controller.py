@@ -137,9 +137,7 @@ class Controller:
         limits = np.minimum(*(self._limits(self.planner.pose_at(station)) for station in (start, end)))
         angles = self._close(limits)
         if self.reading.contact.any():
-            self._run(
-                FingerMove(np.where(self.reading.contact, angles + motion.slide_press, 0), motion.tap_speed)
-            )
+            self._run(FingerMove(np.where(self.reading.contact, angles + motion.slide_press, 0), motion.tap_speed))
             with self._recorded(sustained=True):
                 self._run(ArmMove(stroke))
         self._open()
@@ -148,9 +146,7 @@ class Controller:
         motion, planner = self.robot.motion, self.planner
         lift = grasp.lift and self.backend.has_arm
         if grasp.lift and self.placed.mounted:
-            raise Refused(
-                "a mounted object cannot be lifted; reset with mounted=False, or grasp with lift=False"
-            )
+            raise Refused("a mounted object cannot be lifted; reset with mounted=False, or grasp with lift=False")
         clearance, station = grasp.clearance, self._station("left", grasp)
         travel = self._travel(station)
         if lift:
@@ -183,9 +179,7 @@ class Controller:
             if not (pressing[:2].any() and pressing[2:].any()):
                 self._open()
                 return
-            targets = np.where(
-                pressing, np.minimum(angles + motion.squeeze, self.robot.hand.finger_travel), 0
-            )
+            targets = np.where(pressing, np.minimum(angles + motion.squeeze, self.robot.hand.finger_travel), 0)
             self._run(FingerMove(targets, motion.tap_speed))
             self._run(Wait(_SETTLING))
             self.grip = Grip(station, targets, pressing, lifted=grasp.lift and not lift)
@@ -200,9 +194,7 @@ class Controller:
         if not (self.grip and self.grip.lifted):
             raise Refused("nothing is lifted; grasp the object first")
         if tips_over(shake.motion) and not self.placed.sealed:
-            raise Refused(
-                f"{shake.motion!r} would spill an open object; reset with sealed=True if it has a lid"
-            )
+            raise Refused(f"{shake.motion!r} would spill an open object; reset with sealed=True if it has a lid")
         joints, here = self._here()
         if here.z < self.robot.motion.carry_height - 0.01:
             raise Refused("the lift was cut short; release the object and grasp it again")
@@ -283,9 +275,7 @@ class Controller:
 
     def _lift_path(self, joints: np.ndarray, station: Station) -> np.ndarray:
         motion = self.robot.motion
-        return self.planner.line(
-            joints, station, station._replace(z=motion.carry_height), motion.approach_speed
-        )
+        return self.planner.line(joints, station, station._replace(z=motion.carry_height), motion.approach_speed)
 
     def _go(self, travel: np.ndarray) -> None:
         if self.backend.status().finger_angles.max() > _OPEN_ENOUGH:
@@ -327,9 +317,7 @@ class Controller:
 
     def _blocked(self, grip: Grip) -> np.ndarray:
         """(4,) which of the pressing fingers are still kept from their targets."""
-        return grip.pressing & (
-            grip.targets - self.backend.status().finger_angles > 0.4 * self.robot.motion.squeeze
-        )
+        return grip.pressing & (grip.targets - self.backend.status().finger_angles > 0.4 * self.robot.motion.squeeze)
 
     def _still_holding(self) -> bool:
         if self.grip:

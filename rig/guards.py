@@ -93,9 +93,7 @@ def watch_finger(fingers: np.ndarray, index: int, time: float, angle: float, vol
     finger.stalls = finger.stalls + 1 if pace < _STALLED else 0
     # Near its target a finger slows anyway, so a neighbour's drop on a shared resistor proves nothing there.
     slowed = pace < _SLOWED and remaining > 0.06 * finger.speed
-    loaded = drop > finger.drop and (
-        slowed or (not finger.shared and drop > _UNMISTAKABLE_DROPS * finger.drop)
-    )
+    loaded = drop > finger.drop and (slowed or (not finger.shared and drop > _UNMISTAKABLE_DROPS * finger.drop))
     if loaded or finger.stalls >= _STALLS_FOR_CONTACT:
         finger.touch_time = time
         return True

@@ -29,9 +29,7 @@ def finger_table(hand: Hand) -> np.ndarray:
     table[0] = *hand.joint, hand.finger_length, hand.finger_offset
     table[1, :3] = hand.finger_length, -hand.tip_radius, hand.tip_radius
     for row, fraction in enumerate(_LINK_FRACTIONS, 2):
-        arch = hand.tip_radius * fraction + (hand.knuckle_setback - hand.tip_radius / 2) * np.sin(
-            np.pi * fraction
-        )
+        arch = hand.tip_radius * fraction + (hand.knuckle_setback - hand.tip_radius / 2) * np.sin(np.pi * fraction)
         table[row, :3] = hand.finger_length * fraction, -arch, hand.link_radius
     return table
 
@@ -86,9 +84,7 @@ def fill_jacobian(frames: np.ndarray, jacobian: np.ndarray) -> None:
 
 
 @numba.njit(cache=True)
-def reach(
-    table: np.ndarray, rotation: np.ndarray, position: np.ndarray, elbow: np.ndarray, joints: np.ndarray
-) -> bool:
+def reach(table: np.ndarray, rotation: np.ndarray, position: np.ndarray, elbow: np.ndarray, joints: np.ndarray) -> bool:
     """Move `joints` (7,) by Newton's method until the hand has this pose. False when it cannot.
 
     The spare degree of freedom is fixed by `elbow[:7] @ joints == elbow[7]`, so the answer does not depend
@@ -109,8 +105,7 @@ def reach(
             for axis in range(3):
                 alignment += frames[7, row, axis] * rotation[row, axis]
                 system[row + 3, 7] += 0.5 * (
-                    frames[7, second, axis] * rotation[third, axis]
-                    - frames[7, third, axis] * rotation[second, axis]
+                    frames[7, second, axis] * rotation[third, axis] - frames[7, third, axis] * rotation[second, axis]
                 )
         fill_jacobian(frames, system)
         if not _eliminate(system):

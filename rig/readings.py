@@ -23,12 +23,8 @@ class Reading:
     """The result of one primitive. Points and directions are in the arm's base frame, and zero without contact."""
 
     touch_times: np.ndarray = field(default_factory=lambda: np.full(FINGERS, np.nan))  # (4,) s, NaN for none
-    points: np.ndarray = field(
-        default_factory=lambda: np.zeros((FINGERS, 3))
-    )  # (4, 3) m, centres of the pads
-    directions: np.ndarray = field(
-        default_factory=lambda: np.zeros((FINGERS, 3))
-    )  # (4, 3) that the pads face
+    points: np.ndarray = field(default_factory=lambda: np.zeros((FINGERS, 3)))  # (4, 3) m, centres of the pads
+    directions: np.ndarray = field(default_factory=lambda: np.zeros((FINGERS, 3)))  # (4, 3) that the pads face
     reached: Status | None = None  # before the fingers opened again
     recording: Streams | None = None
     sustained: bool = False  # the sound of interest is the whole recording, not a strike

@@ -34,16 +34,12 @@ def plan_shake(planner: Planner, joints: np.ndarray, station: Station, motion: s
     settings = planner.robot.motion
     if motion in _WRIST_TURNS:
         stops = _WRIST_TURNS[motion]
-        return ShakePaths(
-            *(_turns(planner, joints, turns) for turns in ((0, stops[0]), stops, (stops[-1], 0)))
-        )
+        return ShakePaths(*(_turns(planner, joints, turns) for turns in ((0, stops[0]), stops, (stops[-1], 0))))
     if motion == "upward":
         progress = trapezoid(0.4 / settings.upward_shift, 2.0 / settings.upward_shift)
         rise = planner.follow(joints, station, np.outer(progress, [0, 0, settings.upward_shift]))
         raised = station._replace(z=station.z + settings.upward_shift)
-        return ShakePaths(
-            joints[None], rise, planner.line(rise[-1], raised, station, settings.approach_speed)
-        )
+        return ShakePaths(joints[None], rise, planner.line(rise[-1], raised, station, settings.approach_speed))
     times = np.arange(round(settings.shake_seconds / ARM_INTERVAL) + 1) * ARM_INTERVAL
     fade = np.sin(np.pi / 2 * np.minimum(np.minimum(times, times[::-1]) / _FADE_SECONDS, 1)) ** 2
     sway = settings.shake_amplitude * fade * np.sin(2 * np.pi * settings.shake_frequency * times)
@@ -56,8 +52,7 @@ def _turns(planner: Planner, joints: np.ndarray, quarter_turns: tuple[int, ...])
     for start, turn in zip(rolls, np.diff(rolls), strict=False):
         if turn:
             legs.append(
-                start
-                + turn * trapezoid(settings.wrist_speed / abs(turn), settings.wrist_acceleration / abs(turn))
+                start + turn * trapezoid(settings.wrist_speed / abs(turn), settings.wrist_acceleration / abs(turn))
             )
     roll = joined(legs)
     rows = np.tile(joints, (len(roll), 1))

@@ -23,6 +23,9 @@ class Streams:
     # (j, 3) finger, first sample and count of each stretch that a card lost; those samples are zero.
     lost: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), np.int64))
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Streams) and all(map(np.array_equal, vars(self).values(), vars(other).values()))
+
     def sample_at(self, time: float) -> int:
         return round((time - self.start) * SAMPLE_RATE)
 

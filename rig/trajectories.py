@@ -81,9 +81,7 @@ def straight_path(
 
     An end is the hand's position and its roll from `rotation`, which is joint 7's alone.
     """
-    length = np.sqrt(
-        (ends[1, 0] - ends[0, 0]) ** 2 + (ends[1, 1] - ends[0, 1]) ** 2 + (ends[1, 2] - ends[0, 2]) ** 2
-    )
+    length = np.sqrt((ends[1, 0] - ends[0, 0]) ** 2 + (ends[1, 1] - ends[0, 1]) ** 2 + (ends[1, 2] - ends[0, 2]) ** 2)
     spans = max(int(np.ceil(length / _KNOT_SPACING)), 2)
     knots, position = np.empty((spans + 1, 7)), np.empty(3)
     for joint in range(7):

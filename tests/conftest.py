@@ -14,7 +14,9 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    os.environ["SONICTAP_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    # Parallel workers share one folder, so each object's modes are solved once.
+    base = tmp_path_factory.getbasetemp()
+    os.environ["SONICTAP_CACHE"] = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
 
 
 @pytest.fixture(scope="session")

@@ -9,13 +9,13 @@ from ..assets.clouds import labelled_cloud
 from ..assets.objects import ObjectModel
 from ..assets.robot import Robot
 from ..rig.streams import FINGERS
-from .contact import in_series
+from .contact import ContactLaw, in_series
 from .drive import Drive
 from .microphones import Microphones
 from .modes import ModalBasis, Mount, solve
 from .servos import TICK
 from .sweeps import NO_STOP
-from .vibration import SENSES, SHAPES, STEP, TIP, step_matrices, vibrate
+from .vibration import SENSES, SHAPES, STEP, TIP, steady_states, step_matrices, vibrate
 from .world import MICROPHONES, PICKUPS, Pickup, World
 
 _TIP_MODAL_MASSES = np.array([0.05, 0.04, 0.02, 0.01])  # kg; estimates
@@ -53,6 +53,9 @@ class Acoustics:
         self._tip_shapes = np.kron(np.eye(FINGERS), -(_TIP_MODAL_MASSES**-0.5))
         self._awake = 0
         self._state = np.zeros((2, 0), np.float32)
+        self._sag: np.ndarray | None = None  # (2, 4, modes) state under a steady newton from each finger
+        self._gaps: np.ndarray | None = None  # (4,) as `_unload` found them
+        self._laws: list[ContactLaw | None] = [None] * FINGERS
         self.support(carried=False)
 
     def __deepcopy__(self, memo: dict[int, object]) -> "Acoustics":
@@ -63,6 +66,7 @@ class Acoustics:
 
     def support(self, *, carried: bool) -> None:
         """Switch to the modes of the object on its base, or in the hand. Call `fill` and `touch` afterwards."""
+        self._unload()
         world, conditions = self._world, self._world.conditions
         stiffness = float(conditions["mount_stiffness"]) * (1 if world.placed.mounted else _STANDING_SHARE)
         mount = None if carried else Mount(stiffness=stiffness, loss_factor=float(conditions["mount_loss"]))
@@ -91,7 +95,9 @@ class Acoustics:
 
     def fill(self, frequencies_hz: np.ndarray, decay_rates: np.ndarray, shape_scales: np.ndarray) -> None:
         """Take the object's modes as its contents have changed them."""
+        self._unload()
         self._bank[:SHAPES, self._object] = step_matrices(frequencies_hz, decay_rates)
+        self._steady = steady_states(self._bank[:SHAPES])
         self._scales = shape_scales
         self._driven: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
         if self._pickup == "object":
@@ -105,6 +111,7 @@ class Acoustics:
 
     def touch(self, stops: np.ndarray, sliding: np.ndarray | None = None) -> None:
         """Couple the fingers to the object at their `stops`, over which the hand moves at `sliding` (3,) m/s."""
+        self._unload()
         points, inward, ratios = stops["point"].copy(), stops["inward"].copy(), stops["ratio"]
         reached = stops["angle"] < NO_STOP
         laws = [self._world.law_at(face) for face in stops["face"].tolist()]
@@ -115,11 +122,20 @@ class Acoustics:
             self.modes.shapes_along(points, inward) * self._scales * reached[:, None]
         )
         stiffness, tips = np.array([law.stiffness for law in laws]), self._tips
-        tips["stiffness"] = in_series(stiffness, self.modes.residual_compliance(points, inward))
+        # A finger that stays pressed on one material keeps its stiffness, as each small change would click.
+        kept = (tips["force"] > 0) & [new is old for new, old in zip(laws, self._laws, strict=True)]
+        stiffness = in_series(stiffness, self.modes.residual_compliance(points, inward))
+        tips["stiffness"], self._laws = np.where(kept, tips["stiffness"], stiffness), list(laws)
         tips["damping"], tips["ratio"] = [law.damping for law in laws], ratios
         self.stop_sliding()
-        if sliding is None:
-            return
+        if sliding is not None:
+            self._slide(points, inward, reached, laws, sliding)
+        self._reload()
+
+    def _slide(
+        self, points: np.ndarray, inward: np.ndarray, reached: np.ndarray, laws: list[ContactLaw], sliding: np.ndarray
+    ) -> None:
+        tips = self._tips
         along = sliding - inward * (inward @ sliding)[:, None]
         speeds = np.linalg.norm(along, axis=1) + 1e-9
         friction = np.array([law.material.friction for law in laws]) * np.tanh(speeds / 2e-3) * reached
@@ -169,6 +185,25 @@ class Acoustics:
     @property
     def awake(self) -> bool:
         return self._awake > 0
+
+    def _unload(self) -> None:
+        """Take the steady bend under pressing fingers out of the state, before the modes or contacts change."""
+        if self._sag is not None and self._tips["force"].any():
+            self._gaps = self._contact_gaps()
+            self._state -= self._tips["force"] @ self._sag
+        self._sag = None
+
+    def _reload(self) -> None:
+        """Put the new steady bend in, and keep each contact's depth, so that the change itself makes no sound."""
+        loads = self._bank[SHAPES:SENSES] + self._shear if self._shear.size else self._bank[SHAPES:SENSES]
+        self._sag = loads * self._steady[:, None]
+        if self._gaps is not None:
+            self._state += self._tips["force"] @ self._sag
+            self._tips["shift"] += (self._contact_gaps() - self._gaps) * self._tips["near"]
+            self._highpass[1], self._gaps = self._bank[SENSES:] @ self._state[0], None
+
+    def _contact_gaps(self) -> np.ndarray:
+        return self._bank[SHAPES:SENSES] @ self._state[0] - self._tips["ratio"] * self._tips["place"]
 
     def _drive_shapes(self, drive: Drive) -> np.ndarray:
         known = self._driven

@@ -45,9 +45,7 @@ def contact_law(
     losses = [_TIP_LOSS, _loss(material)]
     touched = cover.material if cover else material
     if cover:
-        deep = (TYPICAL_FORCE / hertz_stiffness(radius, touched.youngs_modulus, touched.poisson_ratio)) ** (
-            2 / 3
-        )
+        deep = (TYPICAL_FORCE / hertz_stiffness(radius, touched.youngs_modulus, touched.poisson_ratio)) ** (2 / 3)
         thin = math.sqrt(TYPICAL_FORCE * cover.thickness / (math.pi * radius * touched.youngs_modulus))
         # A layer yields no more than a half-space, a bed of springs, or most of its own thickness.
         depths.append((deep**-2 + thin**-2 + (0.8 * cover.thickness) ** -2) ** -0.5)
@@ -63,8 +61,7 @@ def contact_law(
         stiffness=stiffness,
         damping=1.5 * (1 - restitution) / (restitution * _TYPICAL_SPEED),
         yielding=min(held_depth / _HOLDING_FORCE + bending, 1.2e-3),
-        roughness=touched.roughness
-        / math.hypot(1, math.sqrt(radius * held_depth) / touched.roughness_length),
+        roughness=touched.roughness / math.hypot(1, math.sqrt(radius * held_depth) / touched.roughness_length),
     )
 
 

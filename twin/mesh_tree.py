@@ -128,9 +128,7 @@ def _box_distance_squared(boxes: np.ndarray, node: int, x: float, y: float, z: f
 
 
 @numba.njit(cache=True, fastmath=True, inline="always")
-def _closest_on_triangle(
-    triangles: np.ndarray, row: int, x: float, y: float, z: float
-) -> tuple[float, float, float]:
+def _closest_on_triangle(triangles: np.ndarray, row: int, x: float, y: float, z: float) -> tuple[float, float, float]:
     """Minimise the distance over the corner plus `s` times one edge plus `t` times the other."""
     ax, ay, az = triangles[row, 0], triangles[row, 1], triangles[row, 2]
     ux, uy, uz = triangles[row, 3] - ax, triangles[row, 4] - ay, triangles[row, 5] - az

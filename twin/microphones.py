@@ -20,6 +20,7 @@ _FADE_OUT = _FADE_IN[::-1].copy()
 _HZ = np.fft.rfftfreq(_TABLE, 1 / SAMPLE_RATE).clip(min=1)
 _CLOSING_SPEED = 2.4  # rad/s at which `servo_noise` is stated
 _NEIGHBOUR_SHARE = 0.2  # of a servo's noise that the palm carries to the other fingers
+_HOLDING_POWER = 0.002  # per ampere, of the power while closing: with its gears still, a servo is nearly silent
 _TIP_AREA = 5.7e-4  # m2 of a 27 mm disc, on which the room's sound presses
 _JOINT_TONES_HZ = (410, 450, 490, 530, 780, 850, 930)  # at 1 rad/s; estimates
 
@@ -41,16 +42,11 @@ class Microphones:
         self._seed = int(rng.integers(2**62))
         response = np.abs(fingertip_response(conditions, _HZ))
         gears = _tones(conditions["servo_tone_hz"]) / np.hypot(1, _HZ / 2500) ** 1.5
-        servo = (
-            _unit(response * gears * _shaping(conditions["servo_spectrum"]))
-            * conditions["servo_noise"][:, None]
-        )
+        servo = _unit(response * gears * _shaping(conditions["servo_spectrum"])) * conditions["servo_noise"][:, None]
         card = _unit(np.hypot(1, np.sqrt(300 / _HZ)) * _shaping(conditions["floor_spectrum"]))
         room = 20e-6 * 10 ** (conditions["ambient_db"] / 20) * _TIP_AREA * response
         floor = np.hypot(card * conditions["noise_floor"][:, None], room)
-        arm = (
-            _unit(_tones(np.array(_JOINT_TONES_HZ)) / np.hypot(1, _HZ / 1500) ** 2) * conditions["arm_noise"]
-        )
+        arm = _unit(_tones(np.array(_JOINT_TONES_HZ)) / np.hypot(1, _HZ / 1500) ** 2) * conditions["arm_noise"]
         self._tables = _noise(np.concatenate((servo, floor, arm)), rng)
         period = round(SAMPLE_RATE / float(conditions["mains_hz"]))
         phases = 2 * np.pi * np.arange(period + TICK) / period + rng.uniform(0, 2 * np.pi)
@@ -122,7 +118,7 @@ def _mix(
         every_servo = 0.0
         for channel in range(FINGERS):
             powers[channel] = (
-                abs(trace[tick + 1, channel, 2]) / _CLOSING_SPEED + 0.02 * trace[tick + 1, channel, 3]
+                abs(trace[tick + 1, channel, 2]) / _CLOSING_SPEED + _HOLDING_POWER * trace[tick + 1, channel, 3]
             )
             every_servo += _NEIGHBOUR_SHARE**2 * powers[channel]
             if tick == 0 or within == 0:
@@ -141,12 +137,7 @@ def _mix(
                     _FADE_IN[at + index] * tables[channel, rising + index]
                     + _FADE_OUT[at + index] * tables[channel, falling + index]
                 )
-                value = (
-                    level * servo
-                    + tables[4 + channel, floor + index]
-                    + hum[channel, mains + index]
-                    + arm[index]
-                )
+                value = level * servo + tables[4 + channel, floor + index] + hum[channel, mains + index] + arm[index]
                 if heard:
                     value += signal[channel, source + index]
                 steps = min(max(np.rint(value * np.float32(32768)), np.float32(-32768)), np.float32(32767))
@@ -154,9 +145,7 @@ def _mix(
 
 
 @numba.njit(cache=True, fastmath=True)
-def _arm_noise(
-    joint_speeds: np.ndarray, tick: int, tables: np.ndarray, places: np.ndarray, arm: np.ndarray
-) -> None:
+def _arm_noise(joint_speeds: np.ndarray, tick: int, tables: np.ndarray, places: np.ndarray, arm: np.ndarray) -> None:
     """Each joint plays its table at a rate and a level that follow its speed."""
     for index in range(TICK):
         arm[index] = 0

@@ -9,9 +9,7 @@ _LANES = 64
 _INAUDIBLE = 1e-9  # of a mode's starting amplitude
 
 
-def ring(
-    frequencies_hz: np.ndarray, decay_rates: np.ndarray, amplitudes: np.ndarray, samples: int
-) -> np.ndarray:
+def ring(frequencies_hz: np.ndarray, decay_rates: np.ndarray, amplitudes: np.ndarray, samples: int) -> np.ndarray:
     """(samples,) float32 at 44.1 kHz: the sum of `amplitude * exp(-decay * t) * sin(2 pi f t)` over modes.
 
     Modes above the Nyquist frequency are left out.

@@ -1,6 +1,9 @@
 """The rig and the object in PyBullet, which settles the collisions that the quick bounds leave open."""
 
+import tempfile
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +32,19 @@ class Client:
         function = getattr(pybullet, name)
         return lambda *arguments, **options: function(*arguments, **options, physicsClientId=self._id)
 
+    @contextmanager
+    def mesh_file(self, triangles: np.ndarray) -> Iterator[str]:
+        """A short-lived STL of `triangles` (m, 3, 3). PyBullet never frees vertices that are passed as lists."""
+        self.setPhysicsEngineParameter(enableFileCaching=0)
+        records = np.zeros(len(triangles), [("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
+        normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+        records["normal"] = normals / (np.linalg.norm(normals, axis=1, keepdims=True) + 1e-30)
+        records["corners"] = triangles
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "mesh.stl"
+            path.write_bytes(bytes(80) + len(records).to_bytes(4, "little") + records.tobytes())
+            yield str(path)
+
     def place(self, body: int, pose: np.ndarray) -> None:
         self.resetBasePositionAndOrientation(body, pose[:3, 3], Rotation.from_matrix(pose[:3, :3]).as_quat())
 
@@ -53,9 +69,9 @@ class Scene:
         self, joints: np.ndarray, angles: np.ndarray, surface: Surface, object_pose: np.ndarray | None
     ) -> bool:
         """Whether the robot touches the table, the base or, unless `object_pose` is None, the object."""
-        client, frames = self._client, np.empty((8, 3, 4))
         if surface is not self._surface:
             self._build(surface)
+        client, frames = self._client, np.empty((8, 3, 4))
         link_frames(self._table, joints, frames)
         obstacles = self._fixtures
         if object_pose is not None:
@@ -103,7 +119,7 @@ class Scene:
             client.createMultiBody(0, table, basePosition=(0, 0, -0.05)),
             client.createMultiBody(0, base, basePosition=(*stage.centre, stage.height / 2)),
         ]
-        # Given triangles, PyBullet keeps the mesh concave and exact.
-        mesh = shape(pybullet.GEOM_MESH, vertices=surface.vertices.tolist(), indices=surface.faces.ravel().tolist())
+        with client.mesh_file(surface.vertices[surface.faces]) as file:
+            mesh = shape(pybullet.GEOM_MESH, fileName=file, flags=pybullet.GEOM_FORCE_CONCAVE_TRIMESH)
         self._object = client.createMultiBody(0, mesh)
         self._surface = surface

@@ -60,9 +60,7 @@ def read(servos: np.ndarray, finger: int, seed: int, tick: int) -> tuple[float, 
     """The angle and voltage that the servo reports."""
     servo = servos[finger]
     servo.read_angle = np.rint((servo.angle + servo.zero) / servo.step) * servo.step
-    servo.read_voltage = (
-        np.rint(1e3 * (servo.voltage + servo.voltage_noise * noise_at(seed, finger, tick))) / 1e3
-    )
+    servo.read_voltage = np.rint(1e3 * (servo.voltage + servo.voltage_noise * noise_at(seed, finger, tick))) / 1e3
     return servo.read_angle, servo.read_voltage
 
 

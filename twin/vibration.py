@@ -15,6 +15,7 @@ STEP = 1 / SAMPLE_RATE
 _NEAR = 0.001  # m from the surface within which a finger is followed sample by sample
 _INAUDIBLE, _QUIET_TICKS = 3e-5, 12  # one step of 16 bits, for this long
 _WEAK_COUPLING = 0.05
+_SHIFT_KEPT = 1 - STEP / 0.15
 _FLUSH = 1e-18  # subnormal floats are slow
 
 # Rows of the `bank` (12, modes): the step's matrix, each finger's shapes, and each channel's weights.
@@ -29,6 +30,7 @@ TIP = np.dtype(
             *("roughness", "smoothing"),  # while sliding: RMS height, and its correlation across one sample
             *("near", "place", "last_place"),  # the tip along its arc, from where the surface begins
             *("depth", "last_depth", "older_depth", "root_energy", "force", "bump"),
+            "shift",  # of the surface, which hides a change of modes or contacts and then fades
         )
     ]
 )
@@ -40,6 +42,13 @@ def step_matrices(frequencies_hz: np.ndarray, decay_rates: np.ndarray) -> np.nda
     damped = np.sqrt(omega**2 - decay**2 + 0j)
     fade, cosine, sinc = np.exp(-decay), np.cos(damped).real, np.sinc(damped / np.pi).real
     return fade * np.array([cosine + decay * sinc, sinc, -(omega**2) * sinc, cosine - decay * sinc])
+
+
+def steady_states(matrices: np.ndarray) -> np.ndarray:
+    """(2, modes) the state that these step matrices keep unchanged under a unit modal force."""
+    first, second, third, fourth = matrices.astype(float)
+    determinant = (1 - first) * (1 - fourth) - second * third
+    return STEP**2 * np.array([second, second * third + (1 - first) * fourth]) / np.maximum(determinant, 1e-9)
 
 
 @numba.njit(cache=True, fastmath=True, error_model="numpy")
@@ -157,14 +166,16 @@ def _approach(tips: np.ndarray, trace: np.ndarray, tick: int, work: np.ndarray) 
     for finger in range(4):
         tip = tips[finger]
         # Other fingers may have bent the surface by millimetres.
-        motor, surface = trace[tick, finger, 0] * tip.length, work[0, finger] / max(tip.ratio, 1e-3)
+        motor, surface = trace[tick, finger, 0] * tip.length, (work[0, finger] - tip.shift) / max(tip.ratio, 1e-3)
         if not tip.near and trace[tick + 1, finger, 0] * tip.length > surface - _NEAR:
             tip.near, tip.place = 1.0, min(motor, surface)
             tip.last_place = tip.place - trace[tick + 1, finger, 1] * tip.length * STEP
             tip.depth = tip.last_depth = tip.older_depth = tip.ratio * (tip.place - surface)
         elif tip.near and max(motor, tip.place) < surface - 2 * _NEAR:
-            tip.near = tip.force = tip.root_energy = 0.0
-        if tip.near and (tip.roughness or trace[tick, finger, 0] != trace[tick + 1, finger, 0]):
+            tip.near = tip.force = tip.root_energy = tip.shift = tip.bump = 0.0
+        if tip.near and (
+            tip.roughness or abs(tip.shift) > 1e-7 or trace[tick, finger, 0] != trace[tick + 1, finger, 0]
+        ):
             moving = True
     return moving
 
@@ -195,7 +206,8 @@ def _press(
         if tip.roughness:
             fresh = tip.roughness * np.sqrt(1 - tip.smoothing**2) * noise_at(seed, 8 + finger, sample)
             tip.bump = tip.smoothing * tip.bump + fresh
-        work[1, finger] = tip.ratio * work[6, finger] + tip.bump - work[0, finger]
+        work[1, finger] = tip.ratio * work[6, finger] + tip.bump + tip.shift - work[0, finger]
+        tip.shift *= _SHIFT_KEPT
         # This estimate of the present depth is blind to a zigzag from one sample to the next, which a light
         # wall under a steady load would otherwise feed.
         half_ago = (tip.depth + tip.last_depth) / 2

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pybullet
 
-from ..assets.clouds import face_classes, face_normals
+from ..assets.clouds import face_classes
 from ..assets.materials import CLASS_COLOURS, MATERIAL_CLASSES
 from ..assets.objects import ObjectModel
 from ..assets.robot import Robot
@@ -47,9 +47,7 @@ class View:
     def close(self) -> None:
         self._client.close()
 
-    def show(
-        self, model: ObjectModel, object_pose: np.ndarray, joints: np.ndarray, angles: np.ndarray
-    ) -> None:
+    def show(self, model: ObjectModel, object_pose: np.ndarray, joints: np.ndarray, angles: np.ndarray) -> None:
         client, frames = self._client, np.empty((8, 3, 4))
         if model is not self._model:
             self._build(model)
@@ -86,33 +84,21 @@ class View:
             *(f"visual/link{link}.obj" for link in range(1, 7)),
             "collision/link7.obj",
         ]
-        self._links = [
-            self._add(pybullet.GEOM_MESH, _WHITE, fileName=str(PANDA_MESHES / file)) for file in files
-        ][1:]
+        self._links = [self._add(pybullet.GEOM_MESH, _WHITE, fileName=str(PANDA_MESHES / file)) for file in files][1:]
         self._links.append(
             self._add(pybullet.GEOM_BOX, _BLUE, (0, 0, hand.palm[2] / 2), halfExtents=np.divide(hand.palm, 2))
         )
         beads = [(_BRASS, hand.tip_radius)] + [(_WHITE, hand.link_radius)] * (_FINGER_BEADS - 1)
         self._finger_bodies = [
-            [self._add(pybullet.GEOM_SPHERE, colour, radius=radius) for colour, radius in beads]
-            for _ in range(FINGERS)
+            [self._add(pybullet.GEOM_SPHERE, colour, radius=radius) for colour, radius in beads] for _ in range(FINGERS)
         ]
-        classes, normals, self._object = face_classes(model), face_normals(model)[0], []
+        classes, self._object = face_classes(model), []
         for label in np.unique(classes):
-            corners = model.surface.vertices[model.surface.faces[classes == label]].reshape(-1, 3)
-            self._object.append(
-                self._add(
-                    pybullet.GEOM_MESH,
-                    (*np.divide(CLASS_COLOURS[MATERIAL_CLASSES[label]], 255), 1),
-                    vertices=corners.tolist(),
-                    indices=list(range(len(corners))),
-                    normals=normals[classes == label].repeat(3, axis=0).tolist(),
-                )
-            )
+            colour = (*np.divide(CLASS_COLOURS[MATERIAL_CLASSES[label]], 255), 1)
+            with self._client.mesh_file(model.surface.vertices[model.surface.faces[classes == label]]) as file:
+                self._object.append(self._add(pybullet.GEOM_MESH, colour, fileName=file))
         self._model = model
 
-    def _add(
-        self, kind: int, colour: tuple[float, ...], offset: tuple[float, ...] = (0, 0, 0), **size: object
-    ) -> int:
+    def _add(self, kind: int, colour: tuple[float, ...], offset: tuple[float, ...] = (0, 0, 0), **size: object) -> int:
         shape = self._client.createVisualShape(kind, rgbaColor=colour, visualFramePosition=offset, **size)
         return self._client.createMultiBody(0, -1, shape)

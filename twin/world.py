@@ -79,9 +79,7 @@ def build_world(robot: Robot, setup: Setup, *, randomize: bool) -> World:
     mounted = contents is None if setup.mounted is None else setup.mounted
     sealed = (model.sealed or model.cavity is None) if setup.sealed is None else setup.sealed
     placed = Placed(model.name, mounted, sealed)
-    return World(
-        setup.seed, model, placed, contents, conditions, materials, _tree(model), laws, radius, height, pose
-    )
+    return World(setup.seed, model, placed, contents, conditions, materials, _tree(model), laws, radius, height, pose)
 
 
 def _source(setup: Setup, contents: Contents | None) -> ObjectSource:
