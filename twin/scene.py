@@ -19,6 +19,7 @@ from ..rig.streams import FINGERS
 from .sweeps import OPEN
 
 PANDA_MESHES = Path(pybullet_data.getDataPath()) / "franka_panda" / "meshes"
+_UPRIGHT = (0, 0, 0, 1)
 
 
 class Client:
@@ -55,7 +56,7 @@ def _disconnect(client: int) -> None:
 
 
 class Scene:
-    """Bodies are made when first needed. Only `resetSimulation` frees a mesh, so a new object clears them all."""
+    """Shapes are made when first needed. Only `resetSimulation` frees a mesh, so a new object clears them all."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot, self._client = robot, Client()
@@ -75,8 +76,8 @@ class Scene:
         link_frames(self._table, joints, frames)
         obstacles = self._fixtures
         if object_pose is not None:
-            client.place(self._object, object_pose)
-            obstacles = [self._object, *obstacles]
+            turn = Rotation.from_matrix(object_pose[:3, :3]).as_quat()
+            obstacles = [(self._object, object_pose[:3, 3], turn), *obstacles]
         turns = Rotation.from_matrix(frames[:, :, :3]).as_quat()
         movers = [(shape, frames[link, :, 3], turns[link]) for link, shape in self._links.items()]
         movers.append((self._palm, frames[7] @ [0, 0, self._robot.hand.palm[2] / 2, 1], turns[7]))
@@ -91,16 +92,9 @@ class Scene:
                     for shape, (along, ahead) in zip(self._spheres, self._fingers[1:, :2], strict=True)
                 ]
         return any(
-            client.getClosestPoints(
-                -1,
-                obstacle,
-                0.0,
-                collisionShapeA=shape,
-                collisionShapePositionA=place,
-                collisionShapeOrientationA=turn,
-            )
+            client.getClosestPoints(-1, -1, 0.0, **_placed("A", *mover), **_placed("B", *obstacle))
             for obstacle in obstacles
-            for shape, place, turn in movers
+            for mover in movers
         )
 
     def _build(self, surface: Surface) -> None:
@@ -115,11 +109,15 @@ class Scene:
         self._spheres = [shape(pybullet.GEOM_SPHERE, radius=radius) for radius in self._fingers[1:, 2]]
         table = shape(pybullet.GEOM_BOX, halfExtents=(1.5, 1.5, 0.05))
         base = shape(pybullet.GEOM_CYLINDER, radius=stage.radius, height=stage.height)
-        self._fixtures = [
-            client.createMultiBody(0, table, basePosition=(0, 0, -0.05)),
-            client.createMultiBody(0, base, basePosition=(*stage.centre, stage.height / 2)),
-        ]
+        self._fixtures = [(table, (0, 0, -0.05), _UPRIGHT), (base, (*stage.centre, stage.height / 2), _UPRIGHT)]
         with client.mesh_file(surface.vertices[surface.faces]) as file:
-            mesh = shape(pybullet.GEOM_MESH, fileName=file, flags=pybullet.GEOM_FORCE_CONCAVE_TRIMESH)
-        self._object = client.createMultiBody(0, mesh)
+            self._object = shape(pybullet.GEOM_MESH, fileName=file, flags=pybullet.GEOM_FORCE_CONCAVE_TRIMESH)
         self._surface = surface
+
+
+def _placed(side: str, shape: int, position: Any, quaternion: Any) -> dict[str, Any]:
+    return {
+        f"collisionShape{side}": shape,
+        f"collisionShapePosition{side}": position,
+        f"collisionShapeOrientation{side}": quaternion,
+    }

@@ -65,7 +65,7 @@ def test_hard_things_strike_and_foam_gives_only_servo_noise(post):
 
 def test_a_free_finger_hears_no_ringing_and_a_touching_one_hears_its_neighbours_blow(post):
     quiet = {"servo_noise": 0, "noise_floor": 0, "hum": 0, "ambient_db": 0}
-    observation, info = tap(post("steel"), Tap("left", 0.13, x=0.012, clearance=0.05), conditions=quiet)
+    observation, info = tap(post("wood"), Tap("left", 0.13, x=0.02, clearance=0.05), conditions=quiet)
     sound = info["recording"].audio
     assert observation["contact"].tolist() == [0, 1, 0, 1]
     assert not sound[::2].any()
