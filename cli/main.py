@@ -22,6 +22,7 @@ COMMANDS = (
     "emulate",
     "doctor",
 )
+_EXTRAS = {"torch": "train", "stable_baselines3": "policy", "huggingface_hub": "resnet", "ray": "ray"}
 
 
 class _LazyCommands(click.Group):
@@ -34,9 +35,7 @@ class _LazyCommands(click.Group):
         return importlib.import_module(f".{cmd_name}_command", __package__).command
 
 
-@click.group(
-    cls=_LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
-)
+@click.group(cls=_LazyCommands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="sonictap")
 def sonictap() -> None:
     """A robot hand that taps, grasps and shakes objects and hears them, simulated or real."""
@@ -52,6 +51,13 @@ def main(arguments: list[str] | None = None) -> int:
     except click.Abort:
         click.echo("sonictap: interrupted", err=True)
         return 130
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        click.echo(
+            f"sonictap: this needs {error.name}; in the checkout, run: pip install '.[{_EXTRAS[error.name]}]'", err=True
+        )
+        return 2
     except (click.ClickException, SonicTapError, OSError) as error:
         message = error.format_message() if isinstance(error, click.ClickException) else str(error)
         click.echo(f"sonictap: {' '.join(message.split())}", err=True)

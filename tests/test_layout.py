@@ -1,0 +1,97 @@
+"""The floors of the architecture, light imports, and the built wheel."""
+
+import ast
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = {"assets", "rig"}
+MAY_IMPORT = {
+    "assets": set(),
+    "rig": {"assets"},
+    "twin": SHARED,
+    "hardware_plugin": SHARED,
+    "recordings": SHARED,
+    "perception": SHARED | {"recordings"},
+    "envs": SHARED | {"twin", "hardware_plugin", "recordings", "perception"},
+}
+for upper, lower in (("policies", "envs"), ("workflows", "policies"), ("cli", "workflows")):
+    MAY_IMPORT[upper] = MAY_IMPORT[lower] | {lower}
+
+
+def package_files():
+    files = (path for folder in MAY_IMPORT for path in (ROOT / folder).rglob("*"))
+    return [path.relative_to(ROOT) for path in files if path.is_file() and "__pycache__" not in path.parts]
+
+
+def folders_imported(path):
+    for node in ast.walk(ast.parse((ROOT / path).read_bytes())):
+        if isinstance(node, ast.ImportFrom) and node.level == len(path.parts):
+            yield from [node.module.split(".")[0]] if node.module else (alias.name for alias in node.names)
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            assert "sonictap" not in ast.unparse(node), f"{path} must import relatively"
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_each_folder_imports_only_from_the_floors_below(folder):
+    sources = [path for path in package_files() if path.parts[0] == folder and path.suffix == ".py"]
+    assert sources
+    for path in sources:
+        allowed = MAY_IMPORT[folder] | {folder, "errors"} | ({"twin"} if "emulated" in path.parts else set())
+        assert set(folders_imported(path)) <= allowed, path
+
+
+@pytest.mark.parametrize(
+    ("statement", "unwanted"),
+    [
+        ("import sonictap", "torch pybullet sounddevice numba scipy"),
+        ("import sonictap.recordings, sonictap.perception.material, sonictap.perception.shape", "torch pybullet"),
+        (
+            "from sonictap.cli.main import COMMANDS, sonictap; [sonictap.get_command(None, name) for name in COMMANDS]",
+            "torch pybullet sounddevice numba scipy matplotlib",
+        ),
+    ],
+)
+def test_imports_are_light_and_silent(statement, unwanted):
+    check = f"{statement}; import sys; print(*(set({unwanted.split()}) & set(sys.modules)), end='')"
+    result = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=True)
+    assert result.stdout + result.stderr == ""
+
+
+def test_the_wheel_is_whole_and_runs_beside_a_users_own_packages(tmp_path):
+    source, site, project = tmp_path / "source", tmp_path / "site", tmp_path / "project"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "runs"))
+    build = [
+        sys.executable,
+        "-m",
+        "pip",
+        "wheel",
+        "--quiet",
+        "--no-deps",
+        "--no-build-isolation",
+        "-w",
+        tmp_path,
+        source,
+    ]
+    subprocess.run(build, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        names = {name for name in wheel.namelist() if ".dist-info/" not in name}
+        wheel.extractall(site)
+    expected = [*package_files(), Path("__init__.py"), Path("errors.py"), Path("py.typed")]
+    assert names == {f"sonictap/{path.as_posix()}" for path in expected}
+    for own in ("envs", "assets"):
+        (project / own).mkdir(parents=True)
+        (project / own / "__init__.py").write_text("raise SystemExit('imported the wrong package')")
+    script = (
+        "import gymnasium, sonictap; env = gymnasium.make('SonicTap-v0', audio=False, object='mug-003'); "
+        "env.reset(seed=0); print(sonictap.__file__, env.step(sonictap.Tap())[0]['contact'].any())"
+    )
+    environment = os.environ | {"PYTHONPATH": str(site)}
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=project, env=environment, text=True)
+    assert printed.split() == [str(site / "sonictap" / "__init__.py"), "True"]
