@@ -1,6 +1,7 @@
 """Speed and memory of collecting and reading a data set, beside one WAV or FLAC file for each window.
 
-The whole run collects the paper's 629 objects and needs about 8 GB of disk. `--quick` takes 20 objects.
+The whole run collects the paper's 629 objects and needs about 8 GB of disk. `--quick` takes 10 objects, so
+starting the workers is much of its time.
 """
 
 import argparse
@@ -78,9 +79,8 @@ def megabytes(folder: Path) -> float:
 def time_reading(scratch: Path) -> None:
     started = time.process_time()
     windows = Windows(open_dataset(scratch / "set"), ["material"])
-    print(
-        f"\n{megabytes(scratch / 'set'):.0f} MB, {len(windows)} windows indexed in {time.process_time() - started:.2f} s"
-    )
+    indexing = time.process_time() - started
+    print(f"\n{megabytes(scratch / 'set'):.0f} MB, {len(windows)} windows, indexed in {indexing:.2f} s")
     picks = np.random.default_rng(0).permutation(len(windows))[:WINDOWS_READ]
     reading = per_second(windows.__getitem__, picks)
     samples = [windows.samples(pick) for pick in picks]
@@ -110,7 +110,7 @@ def main() -> None:
     parser.add_argument("--objects", type=int, default=PAPER_OBJECTS)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        time_collection(Path(folder), 20 if arguments.quick else arguments.objects)
+        time_collection(Path(folder), 10 if arguments.quick else arguments.objects)
         time_reading(Path(folder))
 
 

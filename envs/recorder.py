@@ -117,7 +117,7 @@ class _Session:
 
     def end_episode(self, *, complete: bool) -> None:
         episode, self.episode = self.episode, None
-        if episode is None:
+        if episode is None or not episode.is_open:
             return
         if len(episode):
             episode.info.complete = complete
@@ -165,7 +165,7 @@ class RecordEpisodes(gym.Wrapper):
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        if self._session.episode is None:
+        if self._session.episode is None or not self._session.episode.is_open:
             raise gym.error.ResetNeeded("no episode is being recorded; call reset before step")
         try:
             result = self.env.step(action)

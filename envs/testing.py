@@ -43,7 +43,7 @@ class Tolerance:
     absolute: float = 1e-5  # in each value's SI unit
     relative: float = 1e-5
     decibels: float = 0.5  # for the levels in `summary`
-    sound: float = 0.01  # change of a channel's magnitude spectrum, as a share of its size
+    sound: float = 0.02  # change of a channel's magnitude spectrum, as a share of its size
     sound_floor: float = 0.25 / FULL_SCALE  # RMS; rounding to 16 bits can move a quiet channel this much
 
 

@@ -62,6 +62,7 @@ class EpisodeFiles:
         to_json(asdict(info))  # refuse now what could not be written at the end
         self.folder = folder
         self.info = info
+        self.is_open = True
         self.arrays: dict[str, Any] = {name: as_cell(name, value) for name, value in (arrays or {}).items()}
         self._rows: list[dict[str, Any]] = []
         self._traits: dict[tuple[str, str], str] = {}
@@ -73,6 +74,7 @@ class EpisodeFiles:
 
     def add_step(self, step: Mapping[str, Any]) -> None:
         """Append a step: names with a `Signal`, a number, text or an array. None is the same as absent."""
+        self._check_open()
         cells = {
             name: value if isinstance(value, Signal) else as_cell(name, value)
             for name, value in step.items()
@@ -85,17 +87,31 @@ class EpisodeFiles:
             if (earlier := self._traits.get(key, trait)) != trait:
                 raise InputError(f"{key[0]!r} {trait} in step {len(self)}, but in earlier steps it {earlier}")
         self._traits |= traits
+        try:
+            self._store(step, cells)
+        except BaseException:  # a half-written step must never be finished into an episode
+            self.abandon()
+            raise
+
+    def _store(self, step: Mapping[str, Any], cells: dict[str, Any]) -> None:
         for name in sorted(cells):
-            if isinstance(signal := cells[name], Signal):
-                cells[name] = self._samples.add(signal)  # pyright: ignore[reportArgumentType]
+            if isinstance(cells[name], Signal):
+                cells[name] = self._samples.add(cells[name])
         self._rows.append(cells)
 
+    def _check_open(self) -> None:
+        if not self.is_open:
+            raise InputError("this episode has been finished or abandoned; start another")
+
     def abandon(self) -> None:
+        self.is_open = False
         with suppress(OSError):  # the disk may be full
             self._samples.close()
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def finish(self) -> None:
+        self._check_open()
+        self.is_open = False
         samples = self._samples.close()
         steps = to_table(self._rows)
         arrays = to_table([{name: as_cell(name, value) for name, value in self.arrays.items()}])

@@ -67,6 +67,10 @@ class Clips:
                 for value in names:
                     gathered[value].append(self._gather(episode, columns, value, rows))
         self.index = np.concatenate(indexes)
+        if self.episodes and not len(self):
+            stored = {signal for episode in self.episodes for signal in episode.signal_names}
+            if name not in stored:
+                raise InputError(f"no episode has the signal {name!r}; they have {', '.join(sorted(stored)) or 'none'}")
         self.values = {value: self._join(parts) for value, parts in gathered.items()}
 
     def _gather(self, episode: Episode, columns: dict[str, Any], name: str, rows: list[Any]) -> np.ndarray:

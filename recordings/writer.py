@@ -5,7 +5,6 @@ each step as a one-step episode, and a journal left by a crash becomes an episod
 """
 
 import json
-import os
 import re
 import shutil
 import uuid
@@ -53,18 +52,19 @@ def _recover_journal(folder: Path, journal: Path) -> None:
     steps = sorted(journal.glob("[0-9]*"))
     if steps and not any((folder / EPISODES / name).exists() for name in (key, journal.name)):
         start = Episode(journal / _JOURNAL_START)
-        files = EpisodeFiles(_new_staging_folder(folder), replace(start.info, complete=False), start.arrays())
-        for step in steps:
-            files.add_step(Episode(step)[0])
-        files.finish()
+        info = replace(start.info, complete=False)
+        with EpisodeFiles(_new_staging_folder(folder), info, start.arrays()) as files:
+            for step in steps:
+                files.add_step(Episode(step)[0])
         publish(files.folder, folder / EPISODES / journal.name)
     shutil.rmtree(journal)
 
 
 def recover(folder: Path) -> None:
     """Keep the steps of durable episodes that a crash cut short, unless a run is writing to `folder`."""
-    if any((folder / JOURNALS).glob("*")) and os.access(folder, os.W_OK):
-        with suppress(Timeout), _lock(folder):
+    if any((folder / JOURNALS).glob("*")):
+        # A full or read-only disk must not keep the finished episodes from being read.
+        with suppress(Timeout, OSError), _lock(folder):
             for journal in sorted((folder / JOURNALS).glob("*")):
                 _recover_journal(folder, journal)
 
@@ -93,14 +93,13 @@ class EpisodeWriter(EpisodeFiles):
     def _write_journal(
         self, entry: Path, info: EpisodeInfo, steps: list[Mapping[str, Any]], arrays: Mapping[str, Any]
     ) -> None:
-        files = EpisodeFiles(self._dataset.staging_folder(), info, arrays)
-        for step in steps:
-            files.add_step(step)
-        files.finish()
+        with EpisodeFiles(self._dataset.staging_folder(), info, arrays) as files:
+            for step in steps:
+                files.add_step(step)
         publish(files.folder, entry)
 
-    def add_step(self, step: Mapping[str, Any]) -> None:
-        super().add_step(step)
+    def _store(self, step: Mapping[str, Any], cells: dict[str, Any]) -> None:
+        super()._store(step, cells)
         if self._journal:
             self._write_journal(self._journal / f"{len(self):09d}", EpisodeInfo(self.info.source), [step], {})
 

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 import uuid
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -111,15 +112,18 @@ def _fill(writer: DatasetWriter, jobs: list[Job], run: Callable[[list[Job]], Out
             )
     waiting = [job for job in jobs if job.key not in finished]
     added, failures = 0, {}
-    bar = tqdm(total=len(jobs), initial=len(jobs) - len(waiting), unit="episode", disable=not progress)
+    # In a log the bar waits for the first episode, so that a mistake in the options leaves just its one line.
+    delay = 0 if sys.stderr.isatty() else 1e-3
+    bar = tqdm(total=len(jobs), initial=len(finished), unit="episode", delay=delay, disable=not progress)
     try:
         with bar, closing(run(waiting)) as outcomes:
-            for job, failure in outcomes if waiting else ():
+            for done, (job, failure) in enumerate(outcomes if waiting else (), len(finished) + 1):
                 if failure:
                     failures[job.title] = failure.reason
                     bar.set_postfix(failed=len(failures), refresh=False)
                 added += not failure
-                bar.update()
+                if added:
+                    bar.update(done - bar.n)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise

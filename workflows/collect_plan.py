@@ -12,7 +12,7 @@ from typing import Any
 
 from ..assets import catalogue
 from ..assets.library import read_library
-from ..assets.loading import MESH_SUFFIXES, list_objects
+from ..assets.loading import MESH_SUFFIXES, list_objects, load_object
 from ..errors import InputError
 from ..recordings.files import to_json
 
@@ -153,7 +153,14 @@ def choose_subjects(objects: int | Source | Sequence[Source] | None, *, twin: bo
     sources = [objects] if isinstance(objects, str | os.PathLike | Mapping) else objects
     if not sources:
         raise InputError("the list of objects is empty")
-    return [subject for source in sources for subject in _expand(source)]
+    subjects = [subject for source in sources for subject in _expand(source)]
+    if twin:
+        built_in = set(catalogue.names())
+        for subject in subjects:
+            # A mistyped name ends the run at once, where a bad mesh is only skipped.
+            if subject.source and not subject.fingerprint and subject.source["object"] not in built_in:
+                load_object(subject.source)
+    return subjects
 
 
 def plan_jobs(subjects: Sequence[Subject], contents: Sequence[str], repeats: int, seed: int) -> list[Job]:

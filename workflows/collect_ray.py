@@ -4,7 +4,7 @@ import importlib.util
 import logging
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import Any
 from unittest import mock
@@ -25,40 +25,32 @@ def ray_cluster(address: str, workers: int | None = None) -> Iterator[Any]:
     """
     if importlib.util.find_spec("ray") is None:
         raise InputError("--ray needs Ray; run: pip install 'sonictap[ray]'")
+    loopback = address == LOCAL or address.startswith(_LOOPBACK)
     environment = {"RAY_USAGE_STATS_ENABLED": "0"}
-    if address == LOCAL or address.startswith(_LOOPBACK):
-        # Despite its name, this is what keeps Ray on loopback on Linux too.
+    if loopback:
+        # Despite its name, this is what keeps Ray's processes on loopback on Linux too.
         environment |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", **ONE_THREAD}
-    with mock.patch.dict(os.environ, environment):
-        import ray
+    import ray
 
-        if ray.is_initialized():
-            yield ray
-            return
+    if ray.is_initialized():
+        yield ray
+        return
+    with ExitStack() as stack:
+        stack.enter_context(mock.patch.dict(os.environ, environment))
+        if loopback:  # the same switch for this process, which read it on import
+            stack.enter_context(mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+        options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+        if address == LOCAL:
+            # Even with the dashboard and usage statistics off, Ray's API server asks the cloud providers'
+            # metadata addresses where it runs. Nothing here needs that server.
+            stack.enter_context(mock.patch("ray._private.node.Node.start_api_server"))
+            options |= {"num_cpus": workers, "include_dashboard": False, "object_store_memory": _STORE_BYTES}
+        stack.callback(ray.shutdown)
         try:
-            if address == LOCAL:
-                # Even with the dashboard and usage statistics off, Ray's API server asks the cloud
-                # providers' metadata addresses where it runs. Nothing here needs that server.
-                with (
-                    mock.patch("ray._private.node.Node.start_api_server"),
-                    mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-                ):
-                    ray.init(
-                        LOCAL,
-                        num_cpus=workers,
-                        include_dashboard=False,
-                        object_store_memory=_STORE_BYTES,
-                        logging_level=logging.ERROR,
-                        log_to_driver=False,
-                    )
-            else:
-                try:
-                    ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-                except (ConnectionError, ValueError) as error:
-                    raise InputError(f"cannot join the Ray cluster at {address}: {error}") from error
-            yield ray
-        finally:
-            ray.shutdown()
+            ray.init(address, **options)
+        except (ConnectionError, ValueError) as error:
+            raise InputError(f"cannot use the Ray cluster at {address}: {error}") from error
+        yield ray
 
 
 def run_on_ray(

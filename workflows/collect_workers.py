@@ -40,6 +40,7 @@ def _serve(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    os.dup2(2, 1)  # what a library prints must not end up in the command's JSON
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

@@ -51,9 +51,11 @@ def test_clips_hold_every_channel(taps):
     assert clips.values["contact"].shape == (20, 4)
 
 
-def test_a_missing_label_is_named(taps):
+def test_a_missing_label_or_signal_is_named(taps):
     with pytest.raises(InputError, match=r"no 'colour'.*category"):
         Windows(taps, ["colour"])
+    with pytest.raises(InputError, match="they have audio"):
+        Clips(taps, name="sound")
 
 
 def test_torch_batches_a_mixture(taps):

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -145,6 +146,15 @@ def test_one_damaged_description_need_not_hide_the_rest(tmp_path):
     problems = []
     assert open_dataset(tmp_path, on_damage=problems.append).objects == ["o1"]
     assert len(problems) == 1
+
+
+def test_a_set_stored_in_version_1_still_opens():
+    dataset = open_dataset(Path(__file__).with_name("version-1"))
+    assert (dataset.verify(), dataset.digest[:16]) == ([], "cb0b3e8a5a885ab5")
+    first, second = dataset[0]
+    assert first["audio"].samples.tolist() == [[0.5, -1], [0, 0.25]]
+    assert (second["audio"].samples.tolist(), second["times"].tolist()) == ([[0.1]], [0.2, 0.3])
+    assert dataset[0].info.labels == {"material": "wood"}
 
 
 def test_a_newer_version_is_refused(tmp_path):

@@ -71,6 +71,23 @@ def test_ctrl_c_keeps_only_a_durable_episode(tmp_path, durable, kept):
     assert [len(episode) for episode in open_dataset(tmp_path)] == kept
 
 
+def test_an_interrupted_write_can_never_be_finished_into_a_damaged_episode(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with DatasetWriter(tmp_path) as writer:
+        episode = writer.episode(EpisodeInfo("hardware"), durable=True)
+        episode.add_step({"audio": Signal(np.ones(5), 10)})
+        add = episode._samples.add
+        monkeypatch.setattr(episode._samples, "add", lambda signal: interrupt(add(signal)))
+        with pytest.raises(KeyboardInterrupt):
+            episode.add_step({"audio": Signal(np.ones(5), 10)})
+        with pytest.raises(InputError, match="abandoned"):
+            episode.finish()
+    dataset = open_dataset(tmp_path)
+    assert ([len(episode) for episode in dataset], dataset.verify()) == ([1], [])
+
+
 def test_reading_does_not_disturb_an_episode_in_progress(tmp_path):
     with DatasetWriter(tmp_path) as writer, writer.episode(EpisodeInfo("hardware"), durable=True) as episode:
         episode.add_step({"x": 1})
