@@ -57,6 +57,21 @@ class ModalBasis:
         mobility = np.pi / 2 * np.square(motion).sum(axis=1) / band
         self._tail_strength = float(np.mean(mobility / self._walls(self._materials)[0]))
 
+    @property
+    def decay_rates(self) -> np.ndarray:
+        """Amplitude decay rates in 1/s that go with `frequencies_hz`."""
+        energies = np.diagonal(self._solution.stiffness, axis1=1, axis2=2)[:, RIGID : RIGID + len(self.frequencies_hz)]
+        return self._material_rates(self._materials, energies / energies.sum(axis=0), self.frequencies_hz)
+
+    def displacements(self, points: np.ndarray) -> np.ndarray:
+        """Mass-normalised shapes (k, 3, modes) that go with `frequencies_hz`, at `points` (k, 3) on the surface."""
+        table = self.realise().table
+        picking = np.eye(len(table.kept), len(self.frequencies_hz), -RIGID)
+        shapes = table.evaluate(
+            np.repeat(points, 3, axis=0), np.tile(np.eye(3), (len(points), 1)), picking, table.waves[:0]
+        )[0]
+        return shapes.reshape(len(points), 3, -1)
+
     def realise(self, materials: Sequence[Material] | None = None, mount: Mount | None = None) -> Modes:
         """The modes with one of `materials` for each part (Poisson's ratios stay as solved), free or mounted."""
         materials = self._materials if materials is None else materials
@@ -92,14 +107,12 @@ class ModalBasis:
         shares = energies / energies.sum(axis=0)
         typical = shares[:, count // 2 :].sum(axis=1, keepdims=True) / max(count - count // 2, 1)
         shares = np.hstack([shares, np.repeat(typical, len(tail.omegas), axis=1)])
-        own_rates = self._shares @ [material.decay_rates(frequencies) for material in materials]
-        rates = np.vstack([own_rates, np.zeros_like(frequencies)])
-        rates[:-1] += np.pi * frequencies * self._cover_loss
-        rates[-1] = np.pi * frequencies * (mount.loss_factor if mount else 0)
+        mount_rates = shares[-1] * np.pi * frequencies * (mount.loss_factor if mount else 0)
+        rates = self._material_rates(materials, shares[:-1], frequencies) + mount_rates
         dropped = np.ascontiguousarray(mixing[:, count:] / omegas[count:])
         return Modes(
             frequencies_hz=frequencies,
-            decay_rates=np.sum(shares * rates, axis=0) * (frequencies > 0),
+            decay_rates=rates * (frequencies > 0),
             is_tail=np.arange(len(frequencies)) >= count,
             mass=float(mass[0, 0]),
             centre_of_mass=solution.centre + mass[[1, 2, 0], [5, 3, 4]] / mass[0, 0],
@@ -115,6 +128,11 @@ class ModalBasis:
                 tail.beyond,
             ),
         )
+
+    def _material_rates(self, materials: Sequence[Material], shares: np.ndarray, hertz: np.ndarray) -> np.ndarray:
+        """Decay rates (modes,) in 1/s, given each material's `shares` (materials, modes) of the strain energy."""
+        rates = self._shares @ [material.decay_rates(hertz) for material in materials]
+        return np.sum(shares * (rates + np.pi * hertz * self._cover_loss), axis=0)
 
     def _walls(self, materials: Sequence[Material]) -> tuple[np.ndarray, float]:
         """For flat plates like the walls: the mobility (p,) in m/(N s), and the typical wave constant in m2/s."""

@@ -22,6 +22,16 @@ class ShapeTable:
     waves: np.ndarray  # (tail modes, 5): wave vector, phase, and amplitude at unit mobility
     beyond: float  # s: the compliance of everything above the last mode, at unit mobility
 
+    def evaluate(
+        self, points: np.ndarray, directions: np.ndarray, mixing: np.ndarray, waves: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Shapes (k, columns of `mixing`, then `waves`) along the directions, and the wall's mobility (k,)."""
+        points, directions = np.array((points, directions), float).reshape(2, -1, 3)
+        result, mobility = np.zeros((len(points), mixing.shape[1] + len(waves))), np.empty(len(points))
+        surface = self.points, self.normals, self.shapes, self.centre, self.mobility
+        _interpolate(points, directions, *surface, mixing, waves, result, mobility)
+        return result, mobility
+
 
 @dataclass(frozen=True, eq=False)
 class Modes:
@@ -39,22 +49,12 @@ class Modes:
 
         Both are in the object's frame, and the points lie on the surface or within a few millimetres of it.
         """
-        return self._evaluate(points, directions, self.table.kept, self.table.waves)[0]
+        return self.table.evaluate(points, directions, self.table.kept, self.table.waves)[0]
 
     def residual_compliance(self, points: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """Static give (k,) in m/N that the modes leave out, apart from the contact's own indentation."""
-        shapes, mobility = self._evaluate(points, directions, self.table.dropped, self.table.waves[:0])
+        shapes, mobility = self.table.evaluate(points, directions, self.table.dropped, self.table.waves[:0])
         return np.einsum("ij,ij->i", shapes, shapes) + self.table.beyond * mobility
-
-    def _evaluate(
-        self, points: np.ndarray, directions: np.ndarray, mixing: np.ndarray, waves: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        table = self.table
-        points, directions = np.array((points, directions), float).reshape(2, -1, 3)
-        result, mobility = np.zeros((len(points), mixing.shape[1] + len(waves))), np.empty(len(points))
-        surface = table.points, table.normals, table.shapes, table.centre, table.mobility
-        _interpolate(points, directions, *surface, mixing, waves, result, mobility)
-        return result, mobility
 
 
 @numba.njit(cache=True, fastmath={"contract"})
