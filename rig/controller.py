@@ -278,7 +278,7 @@ class Controller:
         return self.planner.line(joints, station, station._replace(z=motion.carry_height), motion.approach_speed)
 
     def _go(self, travel: np.ndarray) -> None:
-        if self.backend.status().finger_angles.max() > _OPEN_ENOUGH:
+        if max(self.backend.status().finger_angles.tolist()) > _OPEN_ENOUGH:
             self._open()
         if len(travel) > 1:
             self._run(ArmMove(travel))

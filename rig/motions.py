@@ -51,7 +51,7 @@ class FingerMove:
         return np.abs(self.targets - angles) / self.speed
 
     def duration(self, angles: np.ndarray) -> float:
-        return float(self.ramp_seconds(angles).max()) + FINGER_SETTLING
+        return max(self.ramp_seconds(angles).tolist()) + FINGER_SETTLING
 
 
 @dataclass(frozen=True)

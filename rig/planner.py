@@ -1,5 +1,6 @@
 """Arm paths between the hand's stations, checked before anything moves."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -111,17 +112,18 @@ class Planner:
         pose = hand_pose(self.table, joints).tolist()
         for side, (axis, sign) in _AXES.items():
             if -sign * pose[axis][2] > 1 - _ON_POSTURE**2 / 2:
-                offset, turned = self._to_flange[side], ROTATIONS[side].T @ [row[0] for row in pose[:3]]
-                roll = float(np.arctan2(turned[1], turned[0]))
+                offset, (x, y, z) = self._to_flange[side], (row[0] for row in pose[:3])
+                along, across = (x * u + y * v + z * w for u, v, w in ROTATIONS[side].T[:2].tolist())
+                roll = math.atan2(across, along)
                 station = Station(side, pose[0][3] - offset[0], pose[1][3] - offset[1], pose[2][3] - offset[2], roll)
                 try:
                     planned = self.joints_at(station)
                 except Refused:
                     return None
-                whole_turns = round((joints[6] - planned[6]) / (2 * np.pi)) * 2 * np.pi
-                planned[6] += whole_turns
-                near = np.abs(planned - joints).max() < 2 * _ON_POSTURE
-                return station._replace(roll=roll + whole_turns) if near else None
+                *errors, wrist = (joints - planned).tolist()
+                whole_turns = round(wrist / math.tau) * math.tau
+                near = max(map(abs, (*errors, wrist - whole_turns))) < 2 * _ON_POSTURE
+                return Station(*station[:4], roll + whole_turns) if near else None
         return None
 
     def travel(self, joints: np.ndarray, start: Station | None, goal: Station) -> np.ndarray:

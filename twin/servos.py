@@ -26,7 +26,7 @@ SERVO = np.dtype(
             *("stop", "stop_rate", "stiffness"),  # where the object begins, and its N m per rad
             *("read_angle", "read_voltage"),
             *("zero", "friction", "step", "voltage_noise", "supply", "own_resistor", "shared_resistor"),
-            *("rated_voltage", "free_speed", "stall_torque", "stall_current"),
+            *("per_volt", "per_speed", "stall_torque", "stall_current", "response"),  # per rated volt, free speed
         )
     ]
 )
@@ -34,8 +34,13 @@ SERVO = np.dtype(
 
 def new_servos(robot: Robot, conditions: Conditions) -> np.ndarray:
     servos, rated = np.zeros(FINGERS, SERVO), robot.servos
-    for name in ("step", "rated_voltage", "free_speed", "stall_torque", "stall_current"):
-        servos[name] = getattr(rated, name)
+    servos["step"], servos["stall_torque"], servos["stall_current"] = (
+        rated.step,
+        rated.stall_torque,
+        rated.stall_current,
+    )
+    servos["per_volt"], servos["per_speed"] = 1 / rated.rated_voltage, 1 / rated.free_speed
+    servos["response"] = TICK_SECONDS * rated.free_speed / (_LAG * rated.stall_torque)  # rad/s a tick for each N m
     servos["shared_resistor" if rated.shared_resistor else "own_resistor"] = rated.resistor
     servos["supply"] = rated.supply_voltage * conditions["supply_scale"]
     idle_drop = rated.resistor * _IDLE_CURRENT * (FINGERS if rated.shared_resistor else 1)
@@ -81,7 +86,7 @@ def run_servos(
     Readings are appended to `polls` (3, 4, m) of time, angle and voltage. `trace` (ticks + 1, 4, 4) receives
     each finger's angle past its stop, that angle's rate, its speed and its current. Either may be empty.
     """
-    untouched, drawn = len(guard), 0.0
+    untouched, drawn, phase = len(guard), 0.0, first_tick % poll_ticks
     for finger in range(4):
         drawn += servos[finger].current
     if len(trace):
@@ -99,12 +104,11 @@ def run_servos(
                 - servo.own_resistor * (servo.current + _IDLE_CURRENT)
                 - servo.shared_resistor * (drawn + 4 * _IDLE_CURRENT)
             )
-            effort = duty * servo.voltage / servo.rated_voltage - servo.speed / servo.free_speed
+            effort = duty * servo.voltage * servo.per_volt - servo.speed * servo.per_speed
             servo.current = max(duty * effort * servo.stall_current, 0.0)
             servo.load = servo.stiffness * max(servo.angle - servo.stop, 0.0)
-            response = TICK_SECONDS * servo.free_speed / (_LAG * servo.stall_torque)
-            speed = servo.speed + response * (effort * servo.stall_torque - servo.load)
-            drag = response * servo.friction
+            speed = servo.speed + servo.response * (effort * servo.stall_torque - servo.load)
+            drag = servo.response * servo.friction
             servo.speed = speed - min(max(speed, -drag), drag)
             servo.angle += servo.speed * TICK_SECONDS
             total += servo.current
@@ -115,8 +119,11 @@ def run_servos(
         elif resting and not len(guard) and not polls.size and tick > poll_ticks:
             return ticks
         now = first_tick + tick + 1
-        finger, within = divmod(now % poll_ticks, poll_ticks // 4)
-        if within or finger > 3:
+        phase = phase + 1 if phase + 1 < poll_ticks else 0
+        finger = 0
+        while finger < 4 and phase != finger * (poll_ticks // 4):
+            finger += 1
+        if finger == 4:
             continue
         angle, voltage = read(servos, finger, seed, now)
         if polls.size:
