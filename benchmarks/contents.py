@@ -210,7 +210,8 @@ def grains(quick: bool) -> None:
                 continue
             likeness = np.corrcoef(envelope, rigid_envelope)[0, 1]
             print(
-                f"{label:25}{name:12}{level - rigid_level:+10.1f}{centroid:25.0f} / {rigid_centroid:<16.0f}{likeness:6.2f}"
+                f"{label:25}{name:12}{level - rigid_level:+10.1f}"
+                f"{centroid:25.0f} / {rigid_centroid:<16.0f}{likeness:6.2f}"
             )
 
 
@@ -219,7 +220,8 @@ def bullet_speed(text: str, poses: Poses) -> float:
     contents, (lying, model) = parse_contents(text), filled(text)
     radius, floor, top = model.cavity.radii[0], *model.cavity.heights[[0, -1]]
     client = {"physicsClientId": pybullet.connect(pybullet.DIRECT)}
-    pybullet.setTimeStep(1 / TICK_RATE, **client)
+    # As few sweeps as ours, and a contact margin that suits small bodies: both make it faster.
+    pybullet.setPhysicsEngineParameter(1 / TICK_RATE, numSolverIterations=6, contactBreakingThreshold=0.001, **client)
     slabs = [((0.1, 0.1, 0.01), (0, 0, height), 0) for height in (floor - 0.01, top + 0.01)]
     for angle in np.arange(16) * np.pi / 8:
         slabs.append(((0.01, 0.01, 0.2), (radius + 0.01) * np.array([np.cos(angle), np.sin(angle), 0]), angle))
@@ -276,7 +278,7 @@ def speed(quick: bool) -> None:
         whole, cut = (max(twin_speed(text, poses, ticks, primitive) for _ in range(3)) for ticks in (10**6, 7))
         steps = (record(env, text, primitive, seed) for seed in range(3))
         step = max(audio.shape[1] / SAMPLE_RATE / seconds for audio, seconds in steps)
-        peer = f"{bullet_speed(text, poses):.2g}" if 0 < count < 1000 else "-"
+        peer = f"{bullet_speed(text, poses):.2g}" if 0 < count <= 100 else "-"
         label = "pour" if isinstance(primitive, Listen) else text
         print(f"{label:16}{count or '-':>10}{whole:9.0f}{cut:19.0f}{step:10.0f}{peer:>10}")
 

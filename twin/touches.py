@@ -130,7 +130,7 @@ class _Hand:
         for impact in self._impacts:
             add_impact(forces, *impact)
         for slide in self._slides:
-            _add_slide(forces, *slide, self._rng)
+            _add_slide(forces, *slide, rng=self._rng)
         return Drive(self._points, self._directions, forces)
 
 

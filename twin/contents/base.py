@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,16 @@ _SMOOTHING = 1 - math.exp(-TICK_SECONDS / 0.003)
 # The rows of one tick's motion, each a vector in the object's frame: gravity less the acceleration of the
 # cavity's middle, angular velocity, and angular acceleration.
 PULL, SPIN, SPIN_UP = range(3)
+
+
+class Segment(NamedTuple):
+    """Some ticks of motion, and where their forces go."""
+
+    motion: np.ndarray  # (t, 3, 3)
+    resting_motion: np.ndarray  # (3, 3) that of the last disturbance
+    points: np.ndarray  # (k, 3) m, from the cavity's axis
+    directions: np.ndarray  # (k, 3)
+    forces: np.ndarray  # (63 t + overhang, k) N
 
 
 class ContentsModel(ABC):
@@ -75,7 +86,7 @@ class ContentsModel(ABC):
         if self._carried is not None:
             forces[: self.overhang] = self._carried
         if not idle:
-            self._resting = self._step(motion, forces)
+            self._resting = self._step(self._segment(motion, forces))
         self._carried = None if _silent(forces[samples:]) else forces[samples:].copy()
         return None if _silent(forces[:samples]) else Drive(self._points, self._directions, forces[:samples])
 
@@ -98,13 +109,16 @@ class ContentsModel(ABC):
         frequencies = frequencies_hz * scales
         return frequencies, (decay_rates + np.pi * frequencies * loss_factor * added) * scales**2, scales
 
+    def _segment(self, motion: np.ndarray, forces: np.ndarray) -> Segment:
+        return Segment(motion, self._resting_motion, self._points - self._vessel.axis, self._directions, forces)
+
     def _load(self) -> tuple[float, float]:
         """The density in kg/m3 that moves with the wall, and the loss factor of that motion."""
         return 0.0, 0.0
 
     @abstractmethod
-    def _step(self, motion: np.ndarray, forces: np.ndarray) -> bool:
-        """Add the forces of `motion` (t, 3, 3), and say whether the contents end at rest."""
+    def _step(self, segment: Segment) -> bool:
+        """Add the forces of the motion, and say whether the contents end at rest."""
 
 
 @inlined

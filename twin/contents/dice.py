@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from ...assets.contents import Dice, Grains
 from ...errors import InputError
-from .base import SPIN, SPIN_UP, TICK, TICK_SECONDS, ContentsModel, acceleration, disturbs
+from .base import SPIN, SPIN_UP, TICK, TICK_SECONDS, ContentsModel, Segment, acceleration, disturbs
 from .impacts import add_impact, add_patter, contact_modulus, hertz_time, nearest_patch
 from .impulses import relative_velocity, solve
 from .polyhedra import CONTACT, WALL, Polyhedron, find_contacts, polyhedron
@@ -68,15 +68,11 @@ class RigidBodies(ContentsModel):
         """(count, 3) m, in the object's frame."""
         return self._bodies.centres[:-1] + self._vessel.axis
 
-    def _step(self, motion: np.ndarray, forces: np.ndarray) -> bool:
-        return self._tumble(self._shape, motion, forces)
+    def _step(self, segment: Segment) -> bool:
+        return self._tumble(self._shape, segment)
 
-    def _tumble(self, shape: Polyhedron, motion: np.ndarray, forces: np.ndarray) -> bool:
-        points = self._points - self._vessel.axis
-        return _tumble(
-            self._bodies, shape, self._constants, self._outline, motion, self._resting_motion,
-            points, self._directions, forces, self._rng,
-        )  # fmt: skip
+    def _tumble(self, shape: Polyhedron, segment: Segment) -> bool:
+        return _tumble(self._bodies, shape, self._constants, self._outline, segment, self._rng)
 
     def _drop_in(self, count: int) -> None:
         """Start small enough to fit on a lattice, then grow and settle, unheard."""
@@ -88,14 +84,14 @@ class RigidBodies(ContentsModel):
             raise InputError(f"{self.contents} does not fit in {self._vessel.name}; use a wider container")
         centres = np.vstack([sites[:count], np.zeros(3)])
         axes = Rotation.from_quat(self._rng.normal(size=(count + 1, 4))).as_matrix()
-        velocities, spins = np.zeros((2, *centres.shape))
+        velocities, spins = np.zeros_like(centres), np.zeros_like(centres)
         self._bodies = _Bodies(centres, axes, velocities, spins, np.zeros(40 * count + 200, CONTACT), np.zeros(3, int))
         still = np.tile(self._resting_motion, (_MOST_STILL_TICKS, 1, 1))
         unheard = np.zeros((0, len(self._points)), np.float32)
         for size in np.arange(scale, 1, 0.01):
-            self._tumble(self._shape.scaled(size), still[:10], unheard)
+            self._tumble(self._shape.scaled(size), self._segment(still[:10], unheard))
             self._bodies.counters[:_CONTACTS] = 0
-        self._tumble(self._shape, still, unheard)
+        self._tumble(self._shape, self._segment(still, unheard))
 
     def _lattice(self, radius: float) -> np.ndarray:
         """(n, 3) centres of spheres that lie clear inside the cavity, from the floor up."""
@@ -114,13 +110,10 @@ def _tumble(
     shape: Polyhedron,
     constants: _Constants,
     outline: np.ndarray,
-    motion: np.ndarray,
-    resting_motion: np.ndarray,
-    points: np.ndarray,
-    directions: np.ndarray,
-    forces: np.ndarray,
+    segment: Segment,
     rng: np.random.Generator,
 ) -> bool:
+    motion, resting_motion, points, directions, forces = segment
     centres, axes, velocities, spins, earlier, counters = bodies
     contacts, reaches, blows = np.empty_like(earlier), np.empty(len(centres) - 1), np.empty((len(centres), 2))
     middle = (0.0, 0.0, (outline[0, 1] + outline[-1, 1]) / 2)

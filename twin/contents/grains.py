@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...assets.contents import Grains
-from .base import GRAVITY, TICK, TICK_SECONDS, ContentsModel, acceleration, disturbs
+from .base import GRAVITY, TICK, TICK_SECONDS, ContentsModel, Segment, acceleration, disturbs
 from .impacts import add_patter, contact_modulus, hertz_time, nearest_patch
 from .vectors import Vector, across, dot, inlined, kernel, norm, plus, put, row, times
 from .vessel import TILTS, Vessel
@@ -80,18 +80,8 @@ class GrainFlow(ContentsModel):
     def _load(self) -> tuple[float, float]:
         return _COUPLED_SHARE * self._grain.density * self._grain.packing, _HEAP_LOSS_FACTOR
 
-    def _step(self, motion: np.ndarray, forces: np.ndarray) -> bool:
-        points = self._points - self._vessel.axis
-        return _flow(
-            self._parcels,
-            self._heap,
-            motion,
-            self._resting_motion,
-            points,
-            self._directions,
-            forces,
-            self._rng,
-        )
+    def _step(self, segment: Segment) -> bool:
+        return _flow(self._parcels, self._heap, segment, self._rng)
 
 
 def _bounds(vessel: Vessel, volume: float, diameter: float) -> np.ndarray:
@@ -110,13 +100,10 @@ def _bounds(vessel: Vessel, volume: float, diameter: float) -> np.ndarray:
 def _flow(
     parcels: _Parcels,
     heap: _Heap,
-    motion: np.ndarray,
-    resting_motion: np.ndarray,
-    points: np.ndarray,
-    directions: np.ndarray,
-    forces: np.ndarray,
+    segment: Segment,
     rng: np.random.Generator,
 ) -> bool:
+    motion, resting_motion, points, directions, forces = segment
     centres, velocities, frictions, landing, calm_ticks = parcels
     bounds, diameter, bounce = heap.bounds, heap.diameter, 1 + heap.restitution
     slow_contact = hertz_time(heap.mass, diameter / 2, heap.modulus, 1.0)

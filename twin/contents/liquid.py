@@ -15,10 +15,10 @@ from ...assets.contents import Liquid
 from ...errors import InputError
 from ...rig.streams import SAMPLE_RATE
 from .air import AIR_DENSITY, RESONANCES, SOUND_SPEED, air_resonances
-from .base import GRAVITY, PULL, SPIN, TICK, TICK_SECONDS, ContentsModel, disturbs
+from .base import GRAVITY, PULL, SPIN, TICK, TICK_SECONDS, ContentsModel, Segment, disturbs
 from .bubbles import LONGEST_RING, add_bubble, draw_radius, minnaert_frequency
 from .impacts import add_patter, nearest_patch
-from .vectors import Vector, across, cross, dot, inlined, kernel, norm, plus, put, row, times, unit
+from .vectors import Vector, across, cross, inlined, kernel, norm, plus, put, row, times, unit
 from .vessel import TILTS, Vessel
 
 LONGEST_POUR = 600.0  # s
@@ -53,7 +53,7 @@ class _Pool(NamedTuple):
     levers: np.ndarray  # (fills, tilts) m, half the surface's length
     levels: np.ndarray  # (fills,) m
     air: np.ndarray  # (fills, 2 resonances) periods in s, then loss factors; no columns when sealed
-    middle: tuple[float, float, float]
+    middle: float  # m, height of the cavity's middle
     top: float
     capacity: float
     density: float
@@ -106,11 +106,8 @@ class Sloshing(ContentsModel):
         # The losses of the boundary layer grow as the root of the viscosity.
         return fluid.density, _LIQUID_LOSS_FACTOR * math.sqrt(fluid.viscosity / 1e-6)
 
-    def _step(self, motion: np.ndarray, forces: np.ndarray) -> bool:
-        _slosh(
-            self._surface, self._state, self._air_state, self._pool, motion, self._resting_motion,
-            self._points, self._directions, forces, self._rng,
-        )  # fmt: skip
+    def _step(self, segment: Segment) -> bool:
+        _slosh(self._surface, self._state, self._air_state, self._pool, segment, self._rng)
         if self._state[_VOLUME] != self.contents.volume:
             self.contents = replace(self.contents, volume=float(self._state[_VOLUME]))
         return not self._state[_AWAKE]
@@ -130,13 +127,13 @@ def _tabulate(vessel: Vessel, liquid: Liquid) -> _Pool:
         radii[:, column] = np.sqrt(vessel.capacity / 8 / np.ptp(heights[slabs], axis=1) / np.pi)
         levers[:, column] = 2 * along[slabs].std(axis=1)
     # Near upright the area is known exactly, and slabs would be cut short by the floor.
-    for column in np.flatnonzero(TILTS < np.radians(31)):
+    for column in np.flatnonzero(np.radians(31) > TILTS):
         radii[:, column] = levers[:, column] = vessel.radius_at(levels)
     air = np.empty((len(shares), 0))
     if not vessel.sealed:
         frequencies, losses = zip(*(air_resonances(vessel, level) for level in levels), strict=True)
         air = np.hstack([1 / np.array(frequencies), losses])
-    fluid, middle = liquid.fluid, tuple(vessel.middle)
+    fluid, middle = liquid.fluid, vessel.middle[2]
     return _Pool(radii, levers, levels, air, middle, vessel.top, vessel.capacity, float(fluid.density), fluid.viscosity)
 
 
@@ -152,13 +149,10 @@ def _slosh(
     state: np.ndarray,
     air_state: np.ndarray,
     pool: _Pool,
-    motion: np.ndarray,
-    resting_motion: np.ndarray,
-    points: np.ndarray,
-    directions: np.ndarray,
-    forces: np.ndarray,
+    segment: Segment,
     rng: np.random.Generator,
 ) -> None:
+    motion, resting_motion, points, directions, forces = segment
     radii, levers, levels, air = pool.radii, pool.levers, pool.levels, pool.air
     wall_patches = len(points) - (air.shape[1] > 0)
     points, directions = points[:wall_patches], directions[:wall_patches]
@@ -193,7 +187,7 @@ def _slosh(
             largest = min(largest, math.sqrt(state[_FLOW] / (math.pi * speed)))
         if speed > _SLOWEST_SPLASH / 4 and power > 0:
             side = unit(plus(across((rng.normal(), rng.normal(), rng.normal()), normal), rising, 2.0))
-            waterline = plus(pool.middle, normal, (depth - headroom) / 2 - min(depth, radius) / 2)
+            waterline = plus((0.0, 0.0, pool.middle), normal, (depth - headroom) / 2 - min(depth, radius) / 2)
             patch = nearest_patch(points, directions, plus(waterline, side, lever), plus(side, normal, -0.5))
             _splash(
                 forces,
