@@ -31,7 +31,7 @@ def outcome(rig: EmulatedRig, fault: str, expected: dict[str, np.ndarray], servo
     )
     if fault == AT_CONNECTION:
         rig.inject(fault)
-    struck = time.monotonic()
+    struck, ended = time.monotonic(), None
     try:
         with gym.make("SonicTap-v0", backend="hardware", rig=settings) as env:
             env.reset(seed=0)
@@ -44,7 +44,7 @@ def outcome(rig: EmulatedRig, fault: str, expected: dict[str, np.ndarray], servo
             finally:
                 ended = time.monotonic()
     except HardwareError as error:
-        return f"error after {(time.monotonic() if fault == AT_CONNECTION else ended) - struck:.2f} s", str(error)
+        return f"error after {(ended or time.monotonic()) - struck:.2f} s", str(error)
     if observation["collision"][0]:
         return f"collision after {ended - struck:.2f} s", ""
     gap = np.linalg.norm(observation["contact_points"] - expected["contact_points"], axis=1).max()

@@ -1,5 +1,6 @@
 """`sonictap doctor`"""
 
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ _STEPS = ("zeros", "microphones", "voltage")
 
 def _ask(instruction: str) -> None:
     click.echo(f"{instruction} Then press Enter.", err=True)
-    if not click.get_text_stream("stdin").readline():
+    if not sys.stdin.readline():
         raise InputError("calibration needs an operator at the keyboard, but standard input is closed")
 
 

@@ -60,7 +60,7 @@ def find_zeros(settings: Bus, servo_ids: Sequence[int], ask: Ask) -> list[Finger
                 raise HardwareError(f"no single new servo turned with {_finger_title(finger)}: try again")
             if not 0 <= zeros[moved] <= MAX_COUNT:
                 raise HardwareError(f"servo {servo} is outside its range at 0 degrees: refit its horn")
-            fingers.append(Finger(servo=servo, zero=zeros[moved], direction=1 if turns[moved] > 0 else -1))
+            fingers.append(Finger(servo=servo, zero=int(zeros[moved]), direction=1 if turns[moved] > 0 else -1))
         return fingers
 
 

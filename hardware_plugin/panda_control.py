@@ -186,7 +186,7 @@ class PandaControl:
         if errors.max() > self._settings.tolerance:
             raise HardwareError(
                 f"the arm stopped {errors.max():.3f} rad short on joint {errors.argmax() + 1}: something is "
-                f"in its way, or arm.load is wrong (it adds to the end effector that is set in Desk)"
+                f"in its way, or robot.hand.mass is wrong (it adds to the end effector that is set in Desk)"
             )
 
     def _tick(self) -> Any:

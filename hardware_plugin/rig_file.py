@@ -26,14 +26,14 @@ class _Section(BaseModel):
 
 class Bus(_Section):
     port: _Text
-    timeout: float = Field(0.05, ge=0.005, le=1)  # s for one reply
-    attempts: int = Field(3, ge=1, le=10)
+    timeout: float = Field(default=0.05, ge=0.005, le=1)  # s for one reply
+    attempts: int = Field(default=3, ge=1, le=10)
 
 
 class Microphone(_Section):
     usb_port: _Text | None = None  # a name in /dev/snd/by-path
     device: _Text | None = None  # a PortAudio name, or a part that only one device has
-    channel: int = Field(0, ge=0, lt=64)
+    channel: int = Field(default=0, ge=0, lt=64)
 
     @property
     def card(self) -> str:
@@ -56,19 +56,19 @@ class Finger(_Section):
 
 
 class MicrophoneSettings(_Section):
-    sample_rate: int | None = Field(None, ge=8_000, le=384_000)  # Hz to ask of the cards
-    latency: float = Field(0.0, ge=0, le=0.2)  # s from a sound to its earliest delivery
-    timeout: float = Field(1.0, ge=0.5, le=10)  # s without samples that mean a stalled card
+    sample_rate: int | None = Field(default=None, ge=8_000, le=384_000)  # Hz to ask of the cards
+    latency: float = Field(default=0.0, ge=0, le=0.2)  # s from a sound to its earliest delivery
+    timeout: float = Field(default=1.0, ge=0.5, le=10)  # s without samples that mean a stalled card
     alsa_config: _Text | None = None
 
 
 class Arm(_Section):
     host: _Text
     # A reflex stops the arm above these: N m at each joint; N and N m at the hand.
-    collision_torques: tuple[_Threshold, ...] = Field((20, 20, 18, 18, 16, 14, 12), min_length=7, max_length=7)
-    collision_forces: tuple[_Threshold, ...] = Field((20, 20, 20, 25, 25, 25), min_length=6, max_length=6)
-    tolerance: float = Field(0.015, gt=0, le=0.04)  # rad by which a joint may miss its goal
-    watchdog: float = Field(0.5, ge=0.1, le=5)  # s that a moving arm may go unwatched
+    collision_torques: tuple[_Threshold, ...] = Field(default=(20, 20, 18, 18, 16, 14, 12), min_length=7, max_length=7)
+    collision_forces: tuple[_Threshold, ...] = Field(default=(20, 20, 20, 25, 25, 25), min_length=6, max_length=6)
+    tolerance: float = Field(default=0.015, gt=0, le=0.04)  # rad by which a joint may miss its goal
+    watchdog: float = Field(default=0.5, ge=0.1, le=5)  # s that a moving arm may go unwatched
 
 
 class Operator(_Section):

@@ -23,10 +23,6 @@ _OPEN_ADVICE = {
 }
 
 
-class SilentServoError(HardwareError):
-    """Nothing at all came back from a servo."""
-
-
 class ServoBus:
     """The half-duplex servo bus on `port`. An exchange has `attempts` tries of `timeout` seconds each."""
 
@@ -56,7 +52,7 @@ class ServoBus:
                 f"servo {servo} gave {self._attempts} corrupt replies in a row: two servos may share "
                 f"that ID (all ship as ID 1), or the signal wire or its ground is loose"
             )
-        raise SilentServoError(
+        raise HardwareError(
             f"servo {servo} did not answer {self._attempts} requests on {self._name}: check its cable, "
             f"its ID and the servo supply (the board's port opens even with no supply)"
         )

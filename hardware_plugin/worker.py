@@ -5,6 +5,7 @@ The child also keeps the caller's interpreter lock and Ctrl-C away from loops th
 
 import importlib
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -88,7 +89,8 @@ class Worker:
                 return result
 
     def _kill(self) -> None:
-        self._process.kill()
+        if self._process.poll() is None:
+            os.killpg(self._process.pid, signal.SIGKILL)  # with whatever it started
         self._process.wait()
 
     def _death(self) -> HardwareError:

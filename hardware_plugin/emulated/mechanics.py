@@ -40,6 +40,7 @@ def prepare_core(robot: Robot, setup: Setup, joints: np.ndarray | None) -> Core:
     ):
         controller.perform(primitive)
     twin.core.reset(setup, at_object if joints is None else joints)
+    twin.core.read_servo(0)
     return twin.core
 
 

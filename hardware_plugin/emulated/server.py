@@ -8,7 +8,7 @@ import threading
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from ...assets.robot import load_robot
 from ...errors import InputError, SonicTapError, unknown_name
@@ -22,7 +22,7 @@ from .servos import EmulatedServos
 from .sound_cards import EmulatedSoundCards
 
 # Mirrored, as on the hand, so that a driver which ignored zeros or directions would fail.
-_WIRING = [(1, 125, 1), (2, 875, -1), (3, 870, -1), (4, 130, 1)]
+_WIRING: list[tuple[int, int, Literal[1, -1]]] = [(1, 125, 1), (2, 875, -1), (3, 870, -1), (4, 130, 1)]
 _SWITCH_INTERVAL = 0.0005  # s; three devices share one interpreter, and each must answer within milliseconds
 
 
@@ -45,7 +45,7 @@ class RigServer:
             sys.setswitchinterval(_SWITCH_INTERVAL)
             self._mechanics = parts.enter_context(closing(Mechanics(core, self.arm, self.cards.play)))
             fingers = tuple(
-                rig_file.Finger(servo=servo, zero=zero, direction=direction, microphone=microphone)  # type: ignore
+                rig_file.Finger(servo=servo, zero=zero, direction=direction, microphone=microphone)
                 for (servo, zero, direction), microphone in zip(_WIRING, self.cards.microphones, strict=True)
             )
             self.servos = parts.enter_context(closing(EmulatedServos(self._mechanics, fingers)))

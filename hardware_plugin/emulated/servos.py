@@ -154,7 +154,7 @@ class EmulatedServos:
                 servo.torque = values[0]
 
     def _halt(self, finger: int) -> None:
-        self._motors.drive(finger, self._motors.sense(finger)[0], 0)
+        self._motors.drive(finger, self._motors.sense(finger)[0], 0.0)
 
     def _registers(self, finger: int, command: Command) -> tuple[int, ...]:
         servo = self.servos[finger]
