@@ -111,7 +111,7 @@ def digest_table(table: pa.Table) -> str:
         digest.update(to_json([name, len(lengths), values if text else values.dtype.name]).encode())
         digest.update(column.is_valid().to_numpy(zero_copy_only=False))
         for level in lengths:
-            digest.update(level.astype(np.int64))
+            digest.update(level.astype(np.int64).tobytes())
         if not text:
-            digest.update(values)
+            digest.update(values.tobytes())
     return digest.hexdigest()
