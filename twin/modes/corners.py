@@ -13,13 +13,14 @@ from scipy.spatial import KDTree
 
 from .graphs import components
 from .sampling import least_of_each
-from .splines import Grid
+from .splines import Grid, Splines
 
+_BRIDGED = 0.15  # of the splines' values, in common to both sides of a gap
 _SHARP = 0.7  # cosine between the normals on the two sides of a corner
-# At a right angle. Chosen so that a bracket's and a post's frequencies do not depend on the cell size.
+# At a right angle. These three were fitted to converged solutions of brackets, posts, vessels and handles.
 _SOFTENING = 0.85
 _SOFT_RADIUS = 1.0  # cells
-_SHRINKING = 0.55  # of that radius with each level of finer splines
+_SHRINKING = 0.61  # of that radius with each level of finer splines
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,7 @@ class Corners:
     def find(cls, grid: Grid, surface: np.ndarray, normals: np.ndarray) -> "Corners":
         """Where nearby `surface` points (n, 3) each lie above the other's tangent plane."""
         size = grid.cell.min()
-        facings = np.round(normals + 1).astype(int) @ (9, 3, 1)
-        chosen = np.unique(27 * _boxes(grid, surface, 6) + facings, return_index=True)[1]
+        chosen = _one_per_facing(grid, surface, normals, 6)
         points, normals = surface[chosen], normals[chosen]
         first, second = KDTree(points, balanced_tree=False).query_pairs(0.35 * size, output_type="ndarray").T
         cosines = sum(axis[first] * axis[second] for axis in normals.T.copy())
@@ -69,6 +69,24 @@ class Corners:
             own_shares = _SOFTENING * sharpness * (1 - distances[within] / radius)
             shares[near[within]] = np.maximum(shares[near[within]], own_shares)
         return shares
+
+
+def bridged_gaps(splines: Splines, surface: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """Points (k, 3) of the `surface` that share their splines with the far side of a gap, as at a slot's end."""
+    chosen = _one_per_facing(splines.grid, surface, normals, 3)
+    points, normals = surface[chosen], normals[chosen]
+    steps = splines.grid.cell.min() * np.arange(1, 10) / 6
+    probes = points[:, None] + steps[:, None] * normals[:, None]
+    filled = splines.pieces_at(probes.reshape(-1, 3)).reshape(len(points), -1) >= 0
+    across = np.flatnonzero(~filled[:, 0] & filled.any(axis=1))
+    far = probes[across, filled[across].argmax(axis=1)]
+    shared = splines.values(points[across]).minimum(splines.values(far)).sum(axis=1)
+    return points[across[shared > _BRIDGED]]
+
+
+def _one_per_facing(grid: Grid, points: np.ndarray, normals: np.ndarray, per_cell: int) -> np.ndarray:
+    facings = np.round(normals + 1).astype(int) @ (9, 3, 1)
+    return np.unique(27 * _boxes(grid, points, per_cell) + facings, return_index=True)[1]
 
 
 def _boxes(grid: Grid, points: np.ndarray, per_cell: int) -> np.ndarray:

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from .corners import Corners
+from .corners import Corners, bridged_gaps
 from .integrals import Integrals, integrate
 from .splines import Grid, Splines
 
-_LEVELS = 2
-_REACH = 1.7  # a finer spline is used if its centre is within this many of its cells of a corner
+_STEPS = np.array(list(np.ndindex(4, 4, 4))) - 1
+_COARSE = 1.5  # cell size over wall thickness
+_MOST_SPLINES, _SPARE_SPLINES = 2100, 420
+_REACH = 1.85  # a finer spline is used if its centre is within this many of its cells of a corner
 
 
 @dataclass(frozen=True)
@@ -22,14 +24,20 @@ class _Level:
 
 
 class RefinedSplines:
-    """Splines on `grid` over the solid that `points` (n, 3) fill, followed by finer ones that add detail."""
+    """Splines on `grid` over the solid that `points` (n, 3) fill, followed by finer ones that add detail.
 
-    def __init__(self, grid: Grid, points: np.ndarray, corners: Corners, budget: float) -> None:
+    `surface` and `normals` (m, 3) sample its boundary, and `wall` is its mean thickness.
+    """
+
+    def __init__(
+        self, grid: Grid, points: np.ndarray, surface: np.ndarray, normals: np.ndarray, wall: float, effort: float
+    ) -> None:
         self._points = points
         self.coarsest = splines = Splines(grid, points)
         self._levels: list[_Level] = []
         expansion, zone = sparse.eye_array(len(splines.centres), format="csr"), np.arange(len(points))
-        plan, depths = _plan(grid, corners, budget)
+        corners = Corners.find(grid, surface, normals)
+        plan, depths = _plan(grid, corners, bridged_gaps(splines, surface, normals), wall, effort)
         self._softening = corners.softening(grid, depths, points)
         for wanted in plan:
             grid = grid.halved()
@@ -71,26 +79,40 @@ class RefinedSplines:
         return whole
 
 
-def _plan(grid: Grid, corners: Corners, budget: float) -> tuple[list[np.ndarray], np.ndarray]:
+def _plan(
+    grid: Grid, corners: Corners, gaps: np.ndarray, wall: float, effort: float
+) -> tuple[list[np.ndarray], np.ndarray]:
     """For each level, which splines to use, by index on its grid; and how many levels each corner point gets.
 
     Short corners come first: they are cheap, and all of a joint's load goes through them.
     """
-    steps = np.array(list(np.ndindex(4, 4, 4))) - 1
-    wanted, options = [], []
-    for level in range(_LEVELS):
-        grid = grid.halved()
-        wanted.append(np.zeros(np.add(grid.shape, 3), bool))
-        for group in np.unique(corners.groups):
-            places = grid.scaled(corners.points[corners.groups == group])[:, None] + 1
-            indices = places.astype(int) + steps
-            indices = indices[np.linalg.norm(indices - places, axis=2) < _REACH]
-            flat = np.unique(np.ravel_multi_index(tuple(indices.T), wanted[level].shape, mode="clip"))
-            options.append((len(flat), level, group, flat))
+    grids = [grid.halved(), grid.halved().halved()]
+    wanted = [np.zeros(np.add(finer.shape, 3), bool) for finer in grids]
+    slots = _around(grids[0], gaps)
+    # Cells much larger than the wall is thick must be halved along corners of any length.
+    due = [grid.cell.max() / 2**level > _COARSE * wall for level in range(len(grids))]
+    budget, spare = effort * _MOST_SPLINES, effort * _SPARE_SPLINES
+    if len(slots) <= budget:
+        wanted[0].ravel()[slots] = True
+        budget -= len(slots)
+    options = [
+        (level, members, _around(finer, corners.points[members]))
+        for members in (np.flatnonzero(corners.groups == group) for group in np.unique(corners.groups))
+        for level, finer in enumerate(grids)
+    ]
     depths = np.zeros(len(corners.points), int)
-    for cost, level, group, flat in sorted(options, key=lambda option: (option[0] + 40) * 2 ** option[1]):
-        if cost <= budget and np.all(depths[corners.groups == group] == level):
-            budget -= cost
-            wanted[level].ravel()[flat] = True
-            depths[corners.groups == group] += 1
-    return wanted[: depths.max(initial=0)], depths
+    for level, members, splines in sorted(options, key=lambda option: (len(option[2]) + 40) * 2 ** option[0]):
+        cost = np.count_nonzero(~wanted[level].ravel()[splines])
+        if depths[members[0]] == level and cost <= (budget if due[level] else spare):
+            budget, spare = (budget - cost, spare) if due[level] else (budget, spare - cost)
+            wanted[level].ravel()[splines] = True
+            depths[members] += 1
+    return [level for level in wanted if level.any()], depths
+
+
+def _around(grid: Grid, points: np.ndarray) -> np.ndarray:
+    """Flat indices of the grid's splines whose centres are near the points (k, 3)."""
+    places = grid.scaled(points)[:, None] + 1
+    indices = places.astype(int) + _STEPS
+    near = indices[np.linalg.norm(indices - places, axis=2) < _REACH]
+    return np.unique(np.ravel_multi_index(tuple(near.T), np.add(grid.shape, 3), mode="clip"))

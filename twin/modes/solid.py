@@ -8,14 +8,12 @@ from scipy import sparse
 
 from ...assets.objects import Part
 from .body import DETAIL, DISPLACEMENT, Anchors, Skin, cross_matrices, per_axis
-from .sampling import Triangles, thin_out
-from .corners import Corners
 from .refinement import RefinedSplines
+from .sampling import Triangles, thin_out
 from .splines import VOXELS, Grid
 
 # A compact lump needs few splines, and thin walls more, or they come out too stiff.
 _LEAST_WORK, _WORK_PER_SLENDERNESS, _MOST_WORK = 1300, 68, 30000
-_DETAIL_PER_WALL, _DETAIL_SPLINES = 120, (250, 1000)
 _FILLER = 1e-4  # of the stiffness: without it, splines that meet few points have modes of their own
 _FILM = 1e-4  # surface points weigh this share of the mean thickness, so that every spline there is held
 
@@ -42,11 +40,7 @@ class Solid:
         self.skin = Skin(surface @ self.axes.T, (faces.normals @ self.axes.T)[on_face], areas, faces.parts[on_face])
         self._surface = surface
         self.voxel = spacing
-        # Corners matter most where the walls are much thinner than a cell.
-        detail = effort * np.clip(_DETAIL_PER_WALL * (grid.cell.max() / thickness) ** 2, *_DETAIL_SPLINES)
-        self._splines = splines = RefinedSplines(
-            grid, points, Corners.find(grid, surface, faces.normals[on_face]), detail
-        )
+        self._splines = splines = RefinedSplines(grid, points, surface, faces.normals[on_face], thickness, effort)
         self.positions = splines.centres @ self.axes.T
         self.kinds = np.where(np.arange(len(self.positions)) < len(splines.coarsest.centres), DISPLACEMENT, DETAIL)
         densities = np.array([part.material.density for part in parts])
