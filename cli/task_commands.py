@@ -31,9 +31,7 @@ class TaskGroup(click.Group):
         task = cmd_name.lower()
         if task not in task_summaries():
             raise unknown_name("task", cmd_name, task_summaries())
-        function = getattr(
-            importlib.import_module(f"..workflows.tasks.{task}", __package__), str(self.name), None
-        )
+        function = getattr(importlib.import_module(f"..workflows.tasks.{task}", __package__), str(self.name), None)
         if function is None:
             raise InputError(f"the task {task!r} has nothing to {self.name}")
         return command_from(task, function)
@@ -113,9 +111,7 @@ def _lines(result: Any) -> Iterator[str]:
             yield _row(row) if isinstance(row, dict) else " ".join(f"{_cell(cell):>5}" for cell in row)
         return
     for name, value in result.items():
-        if isinstance(value, dict) or (
-            isinstance(value, list) and value and isinstance(value[0], list | dict)
-        ):
+        if isinstance(value, dict) or (isinstance(value, list) and value and isinstance(value[0], list | dict)):
             yield f"{name}:"
             yield from (f"  {line}" for line in _lines(value))
         else:

@@ -19,9 +19,7 @@ def mfcc_frames(
 
     Coefficient 0 is left out, so the gain does not matter.
     """
-    padded = librosa.util.fix_length(
-        samples / max(np.abs(samples).max(), 1e-20), size=max(len(samples), frame)
-    )
+    padded = librosa.util.fix_length(samples / max(np.abs(samples).max(), 1e-20), size=max(len(samples), frame))
     static = librosa.feature.mfcc(
         y=padded, sr=sample_rate, n_mfcc=count + 1, n_fft=frame, hop_length=hop, n_mels=bands
     )[1:]

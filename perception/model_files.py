@@ -3,7 +3,7 @@
 import json
 import uuid
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -41,9 +41,7 @@ class ModelFile:
     def arrays_under(self, prefix: str) -> dict[str, np.ndarray]:
         """The arrays named `prefix.NAME`, by NAME. The inverse of `prefixed`."""
         start = f"{prefix}."
-        return {
-            name.removeprefix(start): array for name, array in self.arrays.items() if name.startswith(start)
-        }
+        return {name.removeprefix(start): array for name, array in self.arrays.items() if name.startswith(start)}
 
 
 def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -78,8 +76,8 @@ def save_model(path: str | Path, model: ModelFile) -> Path:
     return path
 
 
-def load_model(path: str | Path, task: str | None = None) -> ModelFile:
-    """Read a model, refusing files that are foreign, damaged, too new or for another `task`."""
+def load_model(path: str | Path, task: str | None = None, *, kinds: Sequence[str] = ()) -> ModelFile:
+    """Read a model, refusing files that are foreign, damaged, too new or for another `task` or `kinds` of model."""
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path}: no such model file")
@@ -100,11 +98,11 @@ def load_model(path: str | Path, task: str | None = None) -> ModelFile:
         parts = ("task", "kind", "classes", "preprocessing", "settings", "card")
         model = ModelFile(arrays=arrays, **{name: header[name] for name in parts})
     except (safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{path} is cut short, damaged or not a model from `sonictap train`: {error}"
-        ) from None
+        raise InputError(f"{path} is cut short, damaged or not a model from `sonictap train`: {error}") from None
     if task is not None and model.task != task:
         raise InputError(f"{path} is a model for the task {model.task!r}, not {task!r}")
+    if kinds and model.kind not in kinds:
+        raise InputError(f"{path} is a kind of model, {model.kind!r}, that this release lacks; upgrade sonictap")
     return model
 
 

@@ -35,9 +35,7 @@ class Schedule:
 
     def __post_init__(self) -> None:
         if self.epochs < 1 or not self.learning_rate > 0:
-            raise InputError(
-                f"epochs and learning rate must be positive, not {self.epochs} and {self.learning_rate}"
-            )
+            raise InputError(f"epochs and learning rate must be positive, not {self.epochs} and {self.learning_rate}")
 
     def rate_at(self, epoch: float) -> float:
         factor = {
@@ -180,9 +178,7 @@ def _store(
 ) -> None:
     arrays = prefixed("last", network_arrays(network)) | prefixed("best", best)
     for number, state in optimizer.state_dict()["state"].items():
-        arrays |= prefixed(
-            f"optimizer.{number}", {name: value.numpy(force=True) for name, value in state.items()}
-        )
+        arrays |= prefixed(f"optimizer.{number}", {name: value.numpy(force=True) for name, value in state.items()})
     save_model(path, ModelFile("checkpoint", "torch", arrays, settings=asdict(history)))
 
 

@@ -43,9 +43,7 @@ def draw_classes(
     classes = np.unique(labels)
     unknown = len(classes) - known if unknown is None else unknown
     if known < 2 or unknown < 0 or known + unknown > len(classes):
-        raise InputError(
-            f"cannot draw {known} known classes (at least 2) and the unknown from {len(classes)}"
-        )
+        raise InputError(f"cannot draw {known} known classes (at least 2) and the unknown from {len(classes)}")
     random = np.random.default_rng(seed)
     orders = [random.permutation(classes) for _ in range(draws)]
     return [(np.sort(order[:known]), np.sort(order[known : known + unknown])) for order in orders]
@@ -56,17 +54,16 @@ def open_set_scores(
 ) -> dict[str, Any]:
     """`classification_scores` with all strangers as the one class "unknown", and these:
 
-    `known_accuracy` among known classes with nothing rejected; `known_kept` and `unknown_caught`, the shares
-    on the right side of `threshold`; `auc` of novelty as a sign of strangers. The last two need strangers.
+    `known_accuracy` and `known_macro_f1` among known classes with nothing rejected; `known_kept` and
+    `unknown_caught`, the shares on the right side of `threshold`; `auc` of novelty. The last two need strangers.
     """
     truth, nearest = np.asarray(truth, str), np.asarray(nearest, str)
     familiar, rejected = np.isin(truth, np.asarray(known, str)), np.asarray(novelty) > threshold
     if not familiar.any():
-        raise InputError(
-            f"no example is of a class that the model knows: {', '.join(np.asarray(known, str))}"
-        )
+        raise InputError(f"no example is of a class that the model knows: {', '.join(np.asarray(known, str))}")
     scores = classification_scores(np.where(familiar, truth, UNKNOWN), np.where(rejected, UNKNOWN, nearest))
-    scores["known_accuracy"] = float(np.mean(nearest[familiar] == truth[familiar]))
+    closed = classification_scores(truth[familiar], nearest[familiar])
+    scores |= {"known_accuracy": closed["accuracy"], "known_macro_f1": closed["macro_f1"]}
     scores["known_kept"] = float(np.mean(~rejected[familiar]))
     if not familiar.all():
         scores["unknown_caught"] = float(np.mean(rejected[~familiar]))
@@ -75,20 +72,20 @@ def open_set_scores(
 
 
 def run_protocol(
-    fit: Callable[[Any, np.ndarray], OpenSetClassifier],
-    train: tuple[Any, np.ndarray],
-    test: tuple[Any, np.ndarray],
+    fit: Callable[..., OpenSetClassifier],
+    train: Sequence[np.ndarray],
+    test: Sequence[np.ndarray],
     draws: Sequence[tuple[np.ndarray, np.ndarray]],
 ) -> dict[str, float]:
     """Mean and deviation of `open_set_scores` over `draws`, with their `openness`.
 
-    `train` and `test` are examples and labels, as arrays. `fit` never sees the unknown classes. A model's
-    own `fit` method will do.
+    `train` and `test` are examples and labels, as arrays; `train` may hold more, such as groups. `fit` gets them
+    without the unknown classes. A model's own `fit` method will do.
     """
     runs = []
     for known, unknown in draws:
         taught, asked = np.isin(train[1], known), np.isin(test[1], [*known, *unknown])
-        model = fit(train[0][taught], train[1][taught])
+        model = fit(*(part[taught] for part in train))
         nearest, novelty = model.judge(test[0][asked])
         scores = open_set_scores(test[1][asked], nearest, novelty, model.threshold_, known)
         runs.append(scores | {"openness": openness(len(known), len(known) + len(unknown))})

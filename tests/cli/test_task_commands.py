@@ -39,9 +39,7 @@ def test_a_signature_becomes_a_command():
     plain = {"data": [], "model": None, "seed": 0, "baseline": False, "classes": [], "tap_counts": [1, 5]}
     plain |= {"files": ["a"], "method": "ours", "refine": True, "progress": True}
     assert json.loads(invoke("a", "--json").output) == plain
-    options = (
-        "a b --data x,y --data z --model m --seed 3 --baseline --tap-counts 2,3 --method PAPER --no-refine"
-    )
+    options = "a b --data x,y --data z --model m --seed 3 --baseline --tap-counts 2,3 --method PAPER --no-refine"
     assert json.loads(invoke(*options.split(), "--classes", "wood, glass,", "--json").output) == {
         **{"files": ["a", "b"], "data": ["x,y", "z"], "model": "m", "seed": 3, "baseline": True},
         **{"classes": ["wood", "glass"], "tap_counts": [2, 3], "method": "paper", "refine": False},

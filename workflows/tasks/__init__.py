@@ -13,9 +13,7 @@ from typing import Annotated
 import platformdirs
 
 Files = Sequence[Path]
-Data = Annotated[
-    Sequence[Path], "A data set, from `sonictap collect` or `import`; repeatable. Default: the twin."
-]
+Data = Annotated[Sequence[Path], "A data set, from `sonictap collect` or `import`; repeatable. Default: the twin."]
 Out = Annotated[Path, "The model file to write."]
 Model = Annotated[Path | None, "A file from `sonictap train`. Default: the shipped model."]
 Seed = Annotated[int, "Seed of everything random."]
@@ -35,8 +33,6 @@ def task_summaries() -> dict[str, str]:
 
 def task_cache(name: str) -> Path:
     """A folder for what can be made again: twin data, baselines and checkpoints."""
-    folder = (
-        Path(os.environ.get("SONICTAP_CACHE") or platformdirs.user_cache_dir("sonictap")) / "tasks" / name
-    )
+    folder = Path(os.environ.get("SONICTAP_CACHE") or platformdirs.user_cache_dir("sonictap")) / "tasks" / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder

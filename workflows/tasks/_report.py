@@ -12,9 +12,7 @@ from ..pages import figure_address, write_page
 _MOST_CLASSES_WITH_COUNTS = 16
 
 
-def write_report(
-    path: Path, title: str, scores: dict[str, Any], figures: Sequence[tuple[str, Figure]] = ()
-) -> Path:
+def write_report(path: Path, title: str, scores: dict[str, Any], figures: Sequence[tuple[str, Figure]] = ()) -> Path:
     """Tabulate `scores` at any depth, draw each `confusion` in them, and add the captioned `figures`."""
     sections = list(_sections(scores, ""))
     drawn = [
