@@ -11,7 +11,7 @@ from ..assets.robot import Robot
 from ..rig.streams import FINGERS
 from .contact import ContactLaw, in_series
 from .drive import Drive
-from .microphones import Microphones
+from .microphones import ARM_STATE, Microphones
 from .modes import ModalBasis, Mount, solve
 from .servos import TICK
 from .sweeps import NO_STOP
@@ -43,7 +43,7 @@ class Acoustics:
         self._world, self._pickup = world, pickup
         self._basis = _basis(world.model)
         self._microphones = Microphones(world.conditions, world.rng(MICROPHONES))
-        self._joint_places, self._highpass = np.zeros(7), np.zeros((3, FINGERS))
+        self._arm_state, self._highpass = np.zeros(ARM_STATE), np.zeros((3, FINGERS))
         self._highpass[0] = np.exp(-2 * np.pi * world.conditions["highpass_hz"] * STEP)
         self._tips = np.zeros(FINGERS, TIP)
         spring = world.conditions["finger_stiffness"]
@@ -60,7 +60,7 @@ class Acoustics:
 
     def __deepcopy__(self, memo: dict[int, object]) -> "Acoustics":
         twin = copy.copy(self)
-        for name in ("_joint_places", "_highpass", "_tips", "_state", "_bank"):
+        for name in ("_arm_state", "_highpass", "_tips", "_state", "_bank"):
             setattr(twin, name, getattr(self, name).copy())
         return twin
 
@@ -180,7 +180,7 @@ class Acoustics:
         )
         if audio.size:
             speeds = _NO_SPEEDS if joint_speeds is None else joint_speeds
-            self._microphones.record(signal, sounding, trace, speeds, self._joint_places, first_tick, audio, offset)
+            self._microphones.record(signal, sounding, trace, speeds, self._arm_state, first_tick, audio, offset)
 
     @property
     def awake(self) -> bool:

@@ -23,6 +23,7 @@ _NEIGHBOUR_SHARE = 0.2  # of a servo's noise that the palm carries to the other 
 _HOLDING_POWER = 0.002  # per ampere, of the power while closing: with its gears still, a servo is nearly silent
 _TIP_AREA = 5.7e-4  # m2 of a 27 mm disc, on which the room's sound presses
 _JOINT_TONES_HZ = (410, 450, 490, 530, 780, 850, 930)  # at 1 rad/s; estimates
+ARM_STATE = 7 + 2 * TICK
 
 
 def fingertip_response(conditions: Conditions, frequencies_hz: np.ndarray) -> np.ndarray:
@@ -52,6 +53,9 @@ class Microphones:
         phases = 2 * np.pi * np.arange(period + TICK) / period + rng.uniform(0, 2 * np.pi)
         hum = sum(np.sin(harmonic * phases) / harmonic for harmonic in (1, 2, 3, 5, 7))
         self._hum = (conditions["hum"][:, None] * hum).astype(np.float32)
+        # The arm's noise reaches each finger by its own few paths, so one channel cannot cancel it in another.
+        gains = rng.normal(size=(FINGERS, 3)) * [1, 0.5, 0.5] + [2, 0, 0]
+        self._paths = np.stack((rng.integers(TICK, size=gains.shape), gains / np.linalg.norm(gains, axis=1)[:, None]))
 
     def record(
         self,
@@ -59,18 +63,18 @@ class Microphones:
         sounding: np.ndarray,
         trace: np.ndarray,
         joint_speeds: np.ndarray,
-        joint_places: np.ndarray,
+        arm_state: np.ndarray,
         first_tick: int,
         audio: np.ndarray,
         offset: int,
     ) -> None:
         """Write the `sounding` ticks of `signal` (4, n) and all the noise into `audio`, from `offset` on.
 
-        `joint_speeds` is (ticks, 7) rad/s, or empty while the arm rests. `joint_places` (7,) is state: how far
-        each joint has played its table.
+        `joint_speeds` is (ticks, 7) rad/s, or empty while the arm rests. `arm_state` (7 + 126,) is state:
+        how far each joint has played its table, then the arm's noise in the last two ticks.
         """
-        tables = self._tables, self._hum
-        _mix(signal, sounding, trace, joint_speeds, *tables, joint_places, self._seed, first_tick, audio, offset)
+        tables = self._tables, self._hum, self._paths
+        _mix(signal, sounding, trace, joint_speeds, *tables, arm_state, self._seed, first_tick, audio, offset)
 
 
 def _tones(fundamentals_hz: np.ndarray) -> np.ndarray:
@@ -104,17 +108,18 @@ def _mix(
     joint_speeds: np.ndarray,
     tables: np.ndarray,
     hum: np.ndarray,
-    joint_places: np.ndarray,
+    paths: np.ndarray,
+    arm_state: np.ndarray,
     seed: int,
     first_tick: int,
     audio: np.ndarray,
     offset: int,
 ) -> None:
-    arm, powers, starts = np.zeros(TICK, np.float32), np.empty(FINGERS), np.empty((FINGERS, 3), np.uint64)
+    arm, powers, starts = np.zeros((FINGERS, TICK), np.float32), np.empty(FINGERS), np.empty((FINGERS, 3), np.uint64)
     for tick in range(len(sounding)):
         grain, within = divmod(first_tick + tick, _GRAIN_TICKS)
         if len(joint_speeds):
-            _arm_noise(joint_speeds, tick, tables, joint_places, arm)
+            _arm_noise(joint_speeds, tick, tables, paths, arm_state, arm)
         every_servo = 0.0
         for channel in range(FINGERS):
             powers[channel] = (
@@ -137,7 +142,12 @@ def _mix(
                     _FADE_IN[at + index] * tables[channel, rising + index]
                     + _FADE_OUT[at + index] * tables[channel, falling + index]
                 )
-                value = level * servo + tables[4 + channel, floor + index] + hum[channel, mains + index] + arm[index]
+                value = (
+                    level * servo
+                    + tables[4 + channel, floor + index]
+                    + hum[channel, mains + index]
+                    + arm[channel, index]
+                )
                 if heard:
                     value += signal[channel, source + index]
                 steps = min(max(np.rint(value * np.float32(32768)), np.float32(-32768)), np.float32(32767))
@@ -145,18 +155,27 @@ def _mix(
 
 
 @numba.njit(cache=True, fastmath=True)
-def _arm_noise(joint_speeds: np.ndarray, tick: int, tables: np.ndarray, places: np.ndarray, arm: np.ndarray) -> None:
-    """Each joint plays its table at a rate and a level that follow its speed."""
+def _arm_noise(
+    joint_speeds: np.ndarray, tick: int, tables: np.ndarray, paths: np.ndarray, state: np.ndarray, arm: np.ndarray
+) -> None:
+    """Each joint plays its table at a rate and a level that follow its speed. `paths` holds delays and gains."""
     for index in range(TICK):
-        arm[index] = 0
+        state[7 + index], state[7 + TICK + index] = state[7 + TICK + index], 0
     for joint in range(7):
         speed = np.float32(min(abs(joint_speeds[tick, joint]), 4.0))
         if speed < 0.01:
             continue
-        level, whole, part = np.sqrt(speed), np.uint64(places[joint]), np.float32(places[joint] % 1)
+        level, whole, part = np.sqrt(speed), np.uint64(state[joint]), np.float32(state[joint] % 1)
         for index in range(TICK):
             place = part + speed * np.float32(index)
             step = np.uint32(place)
             first, second = tables[8 + joint, whole + step], tables[8 + joint, whole + step + np.uint64(1)]
-            arm[index] += level * (first + (place - np.float32(step)) * (second - first))
-        places[joint] = (places[joint] + speed * TICK) % _TABLE
+            state[7 + TICK + index] += level * (first + (place - np.float32(step)) * (second - first))
+        state[joint] = (state[joint] + speed * TICK) % _TABLE
+    for channel in range(FINGERS):
+        for index in range(TICK):
+            arm[channel, index] = 0
+        for path in range(paths.shape[2]):
+            start, gain = np.uint64(7 + TICK - paths[0, channel, path]), paths[1, channel, path]
+            for index in range(np.uint64(TICK)):
+                arm[channel, index] += gain * state[start + index]

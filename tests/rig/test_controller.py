@@ -118,7 +118,8 @@ def test_arm_noise_follows_the_joints(env):
     env.reset(seed=0, options={"object": "dice-box", "mounted": False, "conditions": QUIET})
     env.step(Grasp())
     assert env.step(Listen(0.5))[4]["recording"].audio.std() < 5e-5
-    cruise = env.step(Shake("rotate-180"))[4]["recording"].audio[0, 20_000:64_100]
+    cruise, *others = env.step(Shake("rotate-180"))[4]["recording"].audio[:, 20_000:64_100]
+    assert all((cruise - other).std() > cruise.std() / 3 for other in others)
     assert np.abs(np.fft.rfft(cruise))[500:].argmax() + 500 == pytest.approx(930 * 1.8, rel=0.04)
 
 
