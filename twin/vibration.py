@@ -14,7 +14,7 @@ from .servos import TICK
 STEP = 1 / SAMPLE_RATE
 _NEAR = 0.001  # m from the surface within which a finger is followed sample by sample
 _INAUDIBLE, _QUIET_TICKS = 3e-5, 12  # one step of 16 bits, for this long
-_WEAK_COUPLING = 0.05
+_WEAK_COUPLING, _MOST_SWEEPS = 0.05, 20
 _SHIFT_KEPT = 1 - STEP / 0.15
 _FLUSH = 1e-18  # subnormal floats are slow
 
@@ -225,7 +225,10 @@ def _press(
         work[3, finger], work[4, finger] = slope, root
         work[5, finger] = 1 / (1 + slope * compliance[finger, finger])
         coupling = max(coupling, slope * work[5, finger] * compliance[finger, 4])
-    for _ in range(1 + (coupling > _WEAK_COUPLING)):  # Gauss-Seidel, from the last sample's forces
+    sweeps = 1
+    if coupling > _WEAK_COUPLING:
+        sweeps = 0 if _solve_together(tips, compliance, work) else _MOST_SWEEPS
+    for _ in range(sweeps):  # Gauss-Seidel, from the last forces
         for finger in range(4):
             if work[5, finger]:
                 others = 0.0
@@ -245,3 +248,32 @@ def _press(
                 tip.place,
                 work[6, finger] - tip.ratio * tip.force * STEP**2 / tip.mass,
             )
+
+
+@numba.njit(cache=True, fastmath=True, inline="always", error_model="numpy")
+def _solve_together(tips: np.ndarray, compliance: np.ndarray, work: np.ndarray) -> bool:
+    """The exact forces of contacts that share a light wall, where a few sweeps would leave it unstable.
+
+    False, with nothing changed, when one of them would pull: then that finger is leaving.
+    """
+    k0, k1 = work[3, 0] * work[5, 0], work[3, 1] * work[5, 1]
+    k2, k3 = work[3, 2] * work[5, 2], work[3, 3] * work[5, 3]
+    b0, b1 = work[2, 0] * work[5, 0], work[2, 1] * work[5, 1]
+    b2, b3 = work[2, 2] * work[5, 2], work[2, 3] * work[5, 3]
+    c01, c02, c03 = compliance[0, 1], compliance[0, 2], compliance[0, 3]
+    c12, c13, c23 = compliance[1, 2], compliance[1, 3], compliance[2, 3]
+    # Fingers 0 and 1 as a pair: their forces are (f0, f1) less (p, q) times the forces of fingers 2 and 3.
+    scale = 1 / (1 - k0 * k1 * c01 * c01)
+    f0, f1 = scale * (b0 - k0 * c01 * b1), scale * (b1 - k1 * c01 * b0)
+    p2, p3 = scale * k0 * (c02 - c01 * k1 * c12), scale * k0 * (c03 - c01 * k1 * c13)
+    q2, q3 = scale * k1 * (c12 - c01 * k0 * c02), scale * k1 * (c13 - c01 * k0 * c03)
+    a22, a23 = 1 - k2 * (c02 * p2 + c12 * q2), k2 * (c23 - c02 * p3 - c12 * q3)
+    a32, a33 = k3 * (c23 - c03 * p2 - c13 * q2), 1 - k3 * (c03 * p3 + c13 * q3)
+    b2, b3 = b2 - k2 * (c02 * f0 + c12 * f1), b3 - k3 * (c03 * f0 + c13 * f1)
+    scale = 1 / (a22 * a33 - a23 * a32)
+    f2, f3 = scale * (b2 * a33 - b3 * a23), scale * (b3 * a22 - b2 * a32)
+    f0, f1 = f0 - p2 * f2 - p3 * f3, f1 - q2 * f2 - q3 * f3
+    if min(f0, f1, f2, f3) < 0:
+        return False
+    tips[0].force, tips[1].force, tips[2].force, tips[3].force = f0, f1, f2, f3
+    return True

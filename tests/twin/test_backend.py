@@ -92,6 +92,13 @@ def test_light_walls_neither_click_nor_buzz(name):
     assert zigzag < 0.005
 
 
+def test_four_fingers_on_one_paper_cup_do_not_chatter():
+    with gym.make("SonicTap-v0", object="cup-001") as env:
+        env.reset(seed=1)
+        observation = env.step(Tap("back", 0.06))[0]
+    assert observation["contact"].all() and np.abs(observation["audio"]).max() < 0.06
+
+
 def test_short_segments_give_the_same_sound_as_one_long_one(post):
     def record(pieces):
         core = Core(robot := load_robot())
