@@ -53,25 +53,30 @@ class TimedBackend(HardwareBackend):
         return time.thread_time() - self.in_motion + self.in_recorder
 
 
-def our_rounds(backend: HardwareBackend) -> float:
+def rate(stamps: np.ndarray) -> str:
+    mean, median = (1 / average(np.diff(stamps)) for average in (np.mean, np.median))
+    return f"{mean:.1f} ({mean / ALLOWED_ROUNDS:.0%}); by the median round {median:.1f} ({median / ALLOWED_ROUNDS:.0%})"
+
+
+def our_rounds(backend: HardwareBackend) -> np.ndarray:
     backend.start_recording()
     backend.run(Wait(POLL_SECONDS))
-    return 1 / np.diff(backend.stop_recording().servo_times[0]).mean()
+    return backend.stop_recording().servo_times[0]
 
 
-def peer_rounds(rig: RigFile) -> float:
+def peer_rounds(rig: RigFile) -> np.ndarray:
     from pylx16a.lx16a import LX16A
 
     LX16A.initialize(rig.servos.port, timeout=1)
     servos = [LX16A.__new__(LX16A) for _ in rig.fingers]  # its constructor reads registers that are not emulated
     for servo, finger in zip(servos, rig.fingers, strict=True):
         servo._id = finger.servo
-    began, rounds = time.monotonic(), 0
-    while time.monotonic() - began < POLL_SECONDS:
+    stamps = [time.monotonic()]
+    while stamps[-1] - stamps[0] < POLL_SECONDS:
         for servo in servos:
             servo.get_physical_angle(), servo.get_vin()
-        rounds += 1
-    return rounds / (time.monotonic() - began)
+        stamps.append(time.monotonic())
+    return np.array(stamps)
 
 
 def explore(backend: TimedBackend | str, name: str, steps: int) -> tuple[Episode, np.ndarray]:
@@ -120,7 +125,7 @@ def main() -> None:
     parser.add_argument("object", nargs="?", default="mug-003")
     parser.add_argument("--quick", action="store_true")
     options = parser.parse_args()
-    steps = 3 if options.quick else 200
+    steps = 4 if options.quick else 200
     with EmulatedRig(options.object, patience=600) as rig:
         with closing(TimedBackend(rig.file)) as backend:
             ours = our_rounds(backend)
@@ -128,8 +133,8 @@ def main() -> None:
         peer = peer_rounds(rig.file)
     rows = {
         "rounds a second that the modelled wire allows": f"{ALLOWED_ROUNDS:.1f}",
-        "  SonicTap, watching the arm and cards too": f"{ours:.1f} ({ours / ALLOWED_ROUNDS:.0%})",
-        "  pylx16a, servos alone": f"{peer:.1f} ({peer / ALLOWED_ROUNDS:.0%})",
+        "  SonicTap, watching the arm and cards too": rate(ours),
+        "  pylx16a, servos alone": rate(peer),
         "processing a step, outside polling": f"median {1e3 * np.median(processing):.1f} ms, "
         f"90th percentile {1e3 * np.quantile(processing, 0.9):.1f} ms",
         **agreement(episode, options.object, steps),

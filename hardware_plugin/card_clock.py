@@ -93,6 +93,6 @@ def place(
             lost[low:high] = False
     for run in runs[1:]:
         joint = round((run.start - start) * rate)
-        lost[max(joint, 0) : max(joint + round(_DOUBTFUL * rate), 0)] = True
-    audio[lost] = 0
+        doubtful = slice(max(joint, 0), max(joint + round(_DOUBTFUL * rate), 0))
+        audio[doubtful], lost[doubtful] = 0, True
     return audio, lost

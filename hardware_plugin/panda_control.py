@@ -19,7 +19,10 @@ except ImportError as error:
     raise HardwareError("the arm needs panda-python: pip install 'sonictap[panda]'") from error
 
 _TICK = 0.002  # s between set-points
-_LONGEST_TICK = 0.02  # s; after a pause of this process the path resumes, and does not jump ahead
+# After a pause of this process the path skips at most this far, s: about as far as the arm has coasted.
+_LONGEST_TICK = 0.08
+# The controller limits the rate of its torques, and swings ever wider on a path that needs more. The wrist is soft.
+_LARGEST_STRAY = np.array([0.06, 0.06, 0.06, 0.06, 0.3, 0.3, 0.3])  # rad
 _BRAKING = 5.0  # rad/s^2 on the fastest joint; the weakest joint allows 7.5
 _BLEND = 0.25  # s over which a small offset from the path's start is taken up
 _LARGEST_START_OFFSET = 0.05  # rad
@@ -172,7 +175,12 @@ class PandaControl:
                     )
                 )
                 self.halt()
-            self._tick()
+            strayed = np.abs(self._tick().q - target) > _LARGEST_STRAY + _LONGEST_TICK * np.abs(speeds[leg])
+            if strayed.any():
+                raise HardwareError(
+                    f"the arm strayed from its path on joint {strayed.argmax() + 1} and was stopped: something is in "
+                    f"its way, or the motion is too brisk for it (lower robot.motion.shake_amplitude or the speeds)"
+                )
 
     def _settle(self, controller: Any, goal: NDArray[np.float64]) -> None:
         began = last_moved = controller.get_time()

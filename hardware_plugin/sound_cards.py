@@ -28,6 +28,7 @@ _BLOCK_SECONDS = 0.01
 _BUFFER_SECONDS = 0.1
 _CLOCK_HISTORY = 3.0  # s of blocks kept from before a recording, to fit the card's clock
 _WAIT_SLICE = 0.003  # s
+_USUAL_WAIT = 0.1  # s
 
 
 class Card(NamedTuple):
@@ -124,6 +125,11 @@ class _Track:
         while self.blocks[0].arrival < min(now, self.keep_from) - _CLOCK_HISTORY:
             self.blocks.popleft()
 
+    def await_block_after(self, moment: float) -> None:
+        """Waits only as long as a working card takes, and costs far less than a `snapshot`."""
+        while self.last_arrival <= moment and time.monotonic() < moment + _USUAL_WAIT:
+            time.sleep(_WAIT_SLICE)
+
     def snapshot(self) -> tuple[list[_Block], list[Run]]:
         blocks = list(self.blocks)
         if not blocks:
@@ -194,16 +200,16 @@ class Capture:
         """As `Microphones.read`, but in whole numbers."""
         start += self._settings.latency
         end = start + count / self._rate
-        time.sleep(max(0, end + _BLOCK_SECONDS - time.monotonic()))
         give_up = time.monotonic() + 2 * self._settings.timeout
         placed = {}
         for card, track in self._tracks.items():
-            blocks, runs = track.snapshot()
-            while not runs or runs[-1].end <= end:
-                if self._stalled(track) or time.monotonic() > give_up:
-                    break
-                time.sleep(_WAIT_SLICE)
+            while True:
+                last_try = self._stalled(track) or time.monotonic() > give_up
+                track.await_block_after(end)
                 blocks, runs = track.snapshot()
+                if last_try or (runs and runs[-1].end > end):
+                    break
+                time.sleep(_BLOCK_SECONDS)
             samples = np.concatenate([block.samples for block in blocks])
             placed[card] = place(samples, runs, start, count, self._rate)
             track.keep_from = np.inf

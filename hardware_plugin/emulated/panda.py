@@ -1,8 +1,7 @@
 """A stand-in for the Panda's controller on 127.0.0.1, speaking version 5 of the Franka Control Interface.
 
-Each joint is a bare inertia that holds a torque command for a few milliseconds at most and then waits, so a
-busy computer slows the arm down and never destabilises it. It checks a driver's logic, not a real arm's
-dynamics or timing.
+Each joint is a bare inertia that takes one millisecond's step for each torque command, so a busy computer
+slows the arm down and does not destabilise it. It checks a driver's logic, not a real arm's dynamics or timing.
 """
 
 import select
@@ -30,7 +29,6 @@ PROTOCOL_VERSION = 5
 
 STEP = 0.001  # s
 _LONGEST_CATCH_UP = 0.05  # s
-_MOST_STEPS_A_COMMAND = 3
 _LONGEST_TRAIL = 10_000
 _COMMAND_PATIENCE = 0.02  # s before the state is sent again
 _INERTIAS = np.array([1, 1, 1, 1, 0.5, 0.3, 0.15])  # kg m^2
@@ -147,7 +145,7 @@ class EmulatedPanda:
         state = np.zeros((), _STATE)
         state["success"] = 1
         due = time.monotonic()
-        unanswered, steps = False, 1
+        unanswered = False
         self._answer(link, stream)
         while not self._closing.is_set():
             wait = _COMMAND_PATIENCE if unanswered else max(0, due - time.monotonic())
@@ -155,20 +153,19 @@ class EmulatedPanda:
             if link in ready:
                 self._answer(link, stream)
             if stream in ready:
-                self._step(link, stream.recv(_COMMAND_BYTES), steps)
+                self._step(link, stream.recv(_COMMAND_BYTES))
             if self.moving and (self.reflex is not None or self.user_stop):
                 self._end_move(link, _MoveStatus.PREEMPTED if self.user_stop else _MoveStatus.REFLEX)
             unanswered = False
             if (now := time.monotonic()) >= due:
-                steps = min(1 + int((now - due) / STEP), _MOST_STEPS_A_COMMAND)
-                due = max(due + steps * STEP, now - _LONGEST_CATCH_UP)
-                state["counter"] += steps
+                due = max(due + STEP, now - _LONGEST_CATCH_UP)
+                state["counter"] += 1
                 self._describe(state)
                 if self.sends_state:
                     stream.send(state.tobytes())
                 unanswered = self.moving
                 if not self.moving:
-                    self.trail.extend([self.joints] * steps)
+                    self.trail.append(self.joints)
 
     def _describe(self, state: np.ndarray) -> None:
         state["joints"], state["speeds"], state["torques"] = self.joints, self.speeds, self._torques
@@ -182,14 +179,13 @@ class EmulatedPanda:
         else:
             state["mode"] = _Mode.USER_STOPPED if self.user_stop else _Mode.IDLE
 
-    def _step(self, link: socket.socket, command: bytes, steps: int) -> None:
+    def _step(self, link: socket.socket, command: bytes) -> None:
         if not self.moving:
             return
         self._torques = np.frombuffer(command, "<f8", 7, _TORQUES_AT)
-        for _ in range(steps):
-            self.speeds = self.speeds + STEP * (self._torques + self.disturbance) / _INERTIAS
-            self.joints = self.joints + STEP * self.speeds
-            self.trail.append(self.joints)
+        self.speeds = self.speeds + STEP * (self._torques + self.disturbance) / _INERTIAS
+        self.joints = self.joints + STEP * self.speeds
+        self.trail.append(self.joints)
         if ((self.joints < self._lower) | (self.joints > self._upper)).any():
             self.reflex = Reflex.JOINT_LIMIT
         elif command[_FINISHED_AT]:

@@ -125,6 +125,15 @@ def test_a_move_that_ends_short_is_a_fault(connect, emulated):
     assert "0.020 rad short on joint 2" in str(watch(arm).fault)
 
 
+def test_a_shake_too_brisk_for_a_heavy_arm_is_stopped_before_it_swings_wide(connect, emulated, monkeypatch):
+    monkeypatch.setattr("sonictap.hardware_plugin.emulated.panda._INERTIAS", np.array([3, 3, 1, 1, 0.5, 0.3, 0.15]))
+    arm, times = connect(), np.linspace(0, 4, 1001)
+    arm.follow(times, HOME + np.outer(0.025 * np.minimum(times / 0.3, 1) * np.sin(23 * times), np.eye(7)[0]))
+    assert "strayed from its path on joint 1" in str(watch(arm).fault)
+    assert not emulated.moving
+    assert max(abs(joints[0]) for joints in emulated.trail) < 0.25
+
+
 def test_an_unwatched_arm_stops_itself(connect, emulated):
     arm = connect(watchdog=0.3)
     start(arm, 0.6, 6)
