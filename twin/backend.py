@@ -21,7 +21,7 @@ from .world import Pickup
 if TYPE_CHECKING:
     from .view import View
 
-_POUR_TICKS = 35  # the wall's pitch follows a pour in steps of 50 ms
+_POUR_TICKS = 175  # the wall's pitch follows a pour in steps of a quarter second
 
 
 class TwinBackend:

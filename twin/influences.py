@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .acoustics import Acoustics
     from .contents import ContentsModel
 
+_POURED_STEP = 0.001  # kg
 _LEAD_SECONDS = 0.25  # before a person acts on a cue, and after a pour
 
 
@@ -50,8 +51,8 @@ class Influences:
 
     @property
     def changed(self) -> bool:
-        """Whether the filling has changed since `load`."""
-        return self.mass != self._loaded_mass
+        """Whether the filling has changed since `load`; during a pour, by enough to be worth new modes."""
+        return abs(self.mass - self._loaded_mass) > (_POURED_STEP if self.pouring else 0)
 
     def load(self, acoustics: "Acoustics | None") -> None:
         """Give the object's modes the mass and damping of its contents."""
