@@ -3,6 +3,7 @@
 import importlib
 import inspect
 from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -47,7 +48,7 @@ def command_from(name: str, function: Callable[..., Any]) -> click.Command:
         if isinstance(result, Iterator):
             if not as_json:
                 for row in result:
-                    click.echo(_row(row))
+                    click.echo("  ".join(_single_values(row).values()))
                 return
             result = list(result)
         show(result, "\n".join(_lines(result)), as_json=as_json)
@@ -100,15 +101,25 @@ def _cell(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else "-" if value is None else str(value)
 
 
-def _row(row: dict[str, Any]) -> str:
-    """A result's single values on one line. Its lists and tables are for `--json`."""
-    return "  ".join(_cell(value) for value in row.values() if not isinstance(value, list | dict))
+def _single_values(row: dict[str, Any]) -> dict[str, str]:
+    """A row's lists and tables are for `--json`."""
+    return {name: _cell(value) for name, value in row.items() if not isinstance(value, list | dict)}
+
+
+def _table(rows: list[Any]) -> Iterator[str]:
+    """Lists in padded columns, or dictionaries under a header."""
+    if rows and isinstance(rows[0], dict):
+        rows = [_single_values(row) for row in rows]
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        rows = [names, *([row.get(name) for name in names] for row in rows)]
+    cells = [list(map(_cell, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip_longest(*cells, fillvalue="")]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
 def _lines(result: Any) -> Iterator[str]:
     if isinstance(result, list):
-        for row in result:
-            yield _row(row) if isinstance(row, dict) else " ".join(f"{_cell(cell):>5}" for cell in row)
+        yield from _table(result)
         return
     for name, value in result.items():
         if isinstance(value, dict) or (isinstance(value, list) and value and isinstance(value[0], list | dict)):

@@ -66,3 +66,12 @@ def test_listing_tasks_loads_no_heavy_library():
         "assert not {'torch', 'sklearn', 'pybullet'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+def test_rows_are_printed_under_a_header():
+    def rows():
+        return {"runs": [{"method": "ours", "f1": 0.91234, "confusion": [[1]]}, {"method": "forest"}]}
+
+    assert (
+        CliRunner().invoke(command_from("rows", rows)).output == "runs:\n  method  f1\n  ours    0.9123\n  forest  -\n"
+    )
