@@ -1,0 +1,159 @@
+"""What an object is made of, at every place that was tapped."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...perception.material.model import KIND, MaterialModel
+from ...perception.material.scoring import held_out, labelled, material_scores
+from ...perception.model_files import TWIN_CAVEAT, ModelFile, check_destination, load_model, shipped_model
+from ...perception.taps import Taps
+from . import Classes, Data, Files, Model, Objects, Out, Report, Seed, task_cache
+from . import _tap_sets as sets
+from ._clip_options import Label
+
+Rows = list[dict[str, Any]]
+
+
+def train(
+    *,
+    out: Out = Path("material.safetensors"),
+    data: Data = (),
+    label: Label = None,
+    model: Annotated[Path | None, "The model to start from. Default: with --data the shipped one, else none."] = None,
+    from_scratch: Annotated[bool, "With --data: start from random weights."] = False,
+    objects: Objects = sets.TRAINING_OBJECTS,
+    epochs: Annotated[int | None, "How many times to go through the data."] = None,
+    seed: Seed = 0,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Rebuild the shipped model from the twin, or fine-tune it on your taps, with your own classes."""
+    from ...perception.material.learning import SCHEDULE, learn_materials
+
+    check_destination(out)
+    if model and from_scratch:
+        raise InputError("give either --model or --from-scratch")
+    schedule = replace(SCHEDULE, seed=seed, epochs=SCHEDULE.epochs if epochs is None else epochs)
+    start = MaterialModel.load(model) if model or (data and not from_scratch) else None
+    if data:
+        explorations, groups, sources = _stored(data, label, mels=False, progress=progress)
+        training, validation = held_out(explorations, groups, seed, parts=1)
+        objects = len(set(groups))
+    else:
+        training = [taps for pair in sets.twin_training(objects, seed, progress=progress) for taps in pair]
+        validation = [taps for pair in sets.twin_validation(objects, seed, progress=progress).values() for taps in pair]
+        sources = ["twin"]
+    learnt = learn_materials(
+        training, validation, schedule, start=start, checkpoints=task_cache("checkpoints"), progress=progress
+    )
+    scores = material_scores(learnt, validation)
+    learnt.card = {
+        "trained_on": sources,
+        "objects": objects,
+        "contacts": dict(sorted(Counter(np.concatenate([t.materials for t in labelled(training)]).tolist()).items())),
+        "epochs": schedule.epochs,
+        "seed": seed,
+        "validation_f1": {name: scores[name]["macro_f1"] for name in ("one_tap", "refined")},
+    }
+    learnt.card |= {"started_from": start.card} if start else {}
+    learnt.card |= {"caveat": TWIN_CAVEAT} if sources == ["twin"] else {}
+    return {"model": str(learnt.save(out)), "classes": learnt.classes} | learnt.card
+
+
+def evaluate(
+    *,
+    data: Data = (),
+    model: Model = None,
+    label: Label = None,
+    objects: Objects = 45,
+    seed: Seed = 0,
+    baseline: Annotated[bool, "Also score the paper's network and baselines; with --data, as for --splits 3."] = False,
+    splits: Annotated[int, "The paper's protocol: train every model afresh on this many splits by object."] = 0,
+    report: Report = None,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Macro F1 over contacts, for one tap and refined; by default on twin objects that no training has seen."""
+    splits = splits or (3 if data and baseline else 0)
+    if splits < 0 or (splits and model):
+        raise InputError("--splits takes a positive number, and trains every model itself, so leave out --model")
+    learnt, mels = None if splits else MaterialModel.load(model), baseline or splits > 0
+    if data:
+        explorations, groups, sources = _stored(data, label, mels=mels, progress=progress)
+    else:
+        made = sets.twin_test(objects, 1, seed, mels=mels, progress=progress)
+        explorations, groups, sources = [taps for (taps,) in made.values()], list(made), ["twin"]
+    result: dict[str, Any] = {"data": ", ".join(sources), "objects": len(set(groups))}
+    if learnt is None:
+        from ._material_comparison import compare_on_splits
+
+        result = compare_on_splits(explorations, groups, range(seed, seed + splits), progress) | result
+    else:
+        scores = material_scores(learnt, explorations)
+        result = {"score": scores["refined"]["macro_f1"], "one_tap_score": scores["one_tap"]["macro_f1"]} | result
+        if baseline:
+            from ._material_comparison import twin_baselines
+
+            result |= twin_baselines(explorations, seed, progress)
+        result |= scores
+    if report:
+        from ._report import write_report
+
+        result["report"] = str(write_report(report, "Materials", result))
+    return result
+
+
+def predict(
+    files: Files,
+    *,
+    model: Model = None,
+    classes: Classes = (),
+    each: Annotated[bool, "One row for each strike, rather than for each file or episode."] = False,
+    progress: bool = False,
+) -> Rows:
+    """Name the material in audio files, or in the episodes of data sets. Silence is labelled "unknown"."""
+    file = load_model(model or shipped_model("material"), "material", kinds=list(_PREDICTORS))
+    return _PREDICTORS[file.kind](file, files, classes, each, progress)
+
+
+def _predict_taps(file: ModelFile, files: Files, classes: Sequence[str], each: bool, progress: bool) -> Rows:
+    learnt, rows = MaterialModel.from_file(file), []
+    for origin, taps in sets.file_taps(files, progress=progress):
+        found = learnt.predict(taps, classes=classes)
+        if not each:
+            whole = {"label": found.label, "confidence": found.confidence, "strikes": int(found.heard.sum())}
+            rows.append(origin | whole | {"shares": found.shares})
+            continue
+        for at, (label, point) in enumerate(zip(found.labels.tolist(), found.points, strict=True)):
+            strike = {"label": label, "confidence": float(found.probabilities[at].max() * found.heard[at])}
+            strike |= {"step": int(found.steps[at]), "channel": int(found.fingers[at])}
+            rows.append(origin | strike | ({"point": point.tolist()} if np.isfinite(point).all() else {}))
+    return rows
+
+
+# By a model file's kind.
+_PREDICTORS: dict[str, Callable[[ModelFile, Files, Sequence[str], bool, bool], Rows]] = {KIND: _predict_taps}
+
+
+def _stored(
+    data: Sequence[Path], label: str | None, *, mels: bool, progress: bool
+) -> tuple[list[Taps], list[str], list[str]]:
+    """The labelled explorations, the object or family of each, and where they came from."""
+    explorations, groups, sources = [], [], set()
+    stored = sets.stored_taps(data, mels=mels, progress=progress)
+    for episode, taps in stored:
+        # An imported label is the user's own word for the class, where "material" only holds those of the nine.
+        named = sets.episode_value(episode, label or "label")
+        taps = sets.relabelled(taps, named) if named or label else taps
+        if (taps.eventful & (taps.materials != "")).any():
+            explorations.append(taps)
+            groups.append(sets.episode_value(episode, "family") or episode.info.object or episode.digest)
+            sources.add(episode.info.source)
+    if not explorations:
+        known = ", ".join(sorted({name for e, _ in stored for name in (*e.info.labels, *e.info.metadata)}))
+        raise InputError(f"no audible tap has a {label or 'material'!r}; --label can name one of: {known}")
+    return labelled(explorations), groups, sorted(sources)
