@@ -1,0 +1,47 @@
+"""Scores of a trained contents model: kinds, strangers and amounts."""
+
+from typing import Any
+
+import numpy as np
+
+from ...perception.contents import ContentsRecognizer, TrialTable, split_label, unit_of
+from ...perception.metrics import calibration_error
+from ...perception.open_set import open_set_scores
+from ._contents_study import kinds
+
+
+def score_model(model: ContentsRecognizer, table: TrialTable) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The scores and, by kind, (2, episodes) true and estimated amounts.
+
+    `score` is the accuracy of single trials of known kinds, with none rejected. An amount is estimated with its
+    kind given, from all trials of an episode.
+    """
+    rows, truth = table.features["ours"], kinds(table)
+    scores = open_set_scores(truth, *model.judge(rows), model.threshold_, model.classes_)
+    known = np.isin(truth, model.classes_)
+    episodes = [np.flatnonzero(known & (table.episode == name)) for name in np.unique(table.episode[known])]
+    pooled = np.array([model.pooled_proba(rows[each]) for each in episodes])
+    right = model.classes_[pooled.argmax(axis=1)] == truth[[each[0] for each in episodes]]
+    result: dict[str, Any] = {
+        "score": scores["known_accuracy"],
+        "episode_accuracy": float(right.mean()),
+        "episode_calibration_error": calibration_error(pooled.max(axis=1), right),
+        "episodes": len(episodes),
+    }
+    amounts, estimates, errors = np.array([split_label(label)[1] for label in table.label]), {}, []
+    for kind in model.measured_:
+        if own := [each for each in episodes if truth[each[0]] == kind and np.isfinite(amounts[each[0]])]:
+            estimates[kind] = np.array([(amounts[each[0]], model.amount(rows[each], kind)) for each in own]).T
+            single = np.array([model.amount(rows[each[:1]], kind) for each in own])
+            errors.append(_errors(kind, *estimates[kind], single))
+    return result | {"amounts": errors} | scores, estimates
+
+
+def _errors(kind: str, truth: np.ndarray, estimated: np.ndarray, single: np.ndarray) -> dict[str, Any]:
+    """Beside the errors of an episode's first trial alone, and of always answering the median."""
+    row: dict[str, Any] = {"kind": kind, "unit": unit_of(kind), "episodes": len(truth)}
+    for prefix, answers in {"": estimated, "one_trial_": single, "median_": np.median(truth)}.items():
+        row[f"{prefix}mean_error"] = float(np.abs(answers - truth).mean())
+        within_one = float(np.mean(np.abs(np.round(answers) - truth) <= 1))
+        row[f"{prefix}within_one"] = within_one if row["unit"] == "dice" else None
+    return row

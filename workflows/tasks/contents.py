@@ -1,0 +1,177 @@
+"""What is in a shaken container: dice and how many, water and how much, grains, or kinds of your own."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from tqdm import tqdm
+
+from ...errors import InputError
+from ...perception.contents import (
+    ContentsRecognizer,
+    TrialTable,
+    shake_features,
+    split_label,
+    stored_trials,
+    study_features,
+)
+from ...perception.contents.trials import Measures
+from ...perception.metrics import class_mask
+from ...perception.model_files import TWIN_CAVEAT, check_destination
+from . import Classes, Data, Files, Model, Out, Report, Seed
+from ._clip_options import Label, Rate, open_episodes, read_recording
+
+TRAINING_VESSELS = 36
+
+_OURS: Measures = {"ours": shake_features}
+_BOTH: Measures = {"ours": shake_features, "paper": study_features}
+
+Vessels = Annotated[int, "How many catalogue vessels to fill and shake, when no data is given."]
+
+
+def train(
+    *,
+    out: Out = Path("contents.safetensors"),
+    data: Data = (),
+    label: Label = None,
+    objects: Vessels = TRAINING_VESSELS,
+    seed: Seed = 0,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Learn kinds of contents, and amounts of dice and liquids, from labelled shakes."""
+    check_destination(out)
+    table = _stored(data, label, _OURS, progress) if data else _twin("train", objects, seed, _OURS, progress)
+    card: dict[str, Any] = {
+        "trained_on": _sources(data),
+        "episodes": len(np.unique(table.episode)),
+        "motions": sorted(set(table.motion.tolist()) - {""}),
+        "trials": dict(sorted(Counter(split_label(each)[0] for each in table.label.tolist()).items())),
+        "seed": seed,
+    }
+    if card["trained_on"] == "twin":
+        card["caveat"] = TWIN_CAVEAT
+    learnt = _fit(table, seed, card)
+    return {"model": str(learnt.save(out)), "classes": learnt.classes_.tolist(), "amounts": learnt.measured_} | card
+
+
+def evaluate(
+    *,
+    data: Data = (),
+    model: Model = None,
+    label: Label = None,
+    objects: Vessels = 12,
+    seed: Seed = 0,
+    baseline: Annotated[bool, "Also train and score the paper's kernel k-NN; with --data, on a split of it."] = False,
+    experiment: Annotated[
+        Literal["status", "open-set"] | None, "Repeat a paper's experiments, training every model anew."
+    ] = None,
+    trials: Annotated[int, "With --experiment in the twin: trials of each state or kind of contents."] = 30,
+    one_hand: Annotated[bool, "With --experiment in the twin: the same microphones in every episode."] = False,
+    report: Report = None,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Accuracy of the kind, and errors of the amount; by default, in twin vessels that were not seen in training."""
+    from . import _contents_pictures as pictures
+    from ._contents_scores import score_model
+    from ._contents_study import kinds, split_episodes, tuned
+
+    if model and (experiment or (baseline and data)):
+        raise InputError("this comparison trains every model on a part of the data, so leave out --model")
+    if experiment:
+        if trials < 9 and not data:
+            raise InputError(f"an experiment needs at least 9 trials of each state, not {trials}")
+        run = _status if experiment == "status" else _study
+        result, figures = run(data, label, trials, seed, one_hand, progress)
+    else:
+        learnt, measures, result = ContentsRecognizer.load(model), _BOTH if baseline else _OURS, {}
+        asked = _stored(data, label, measures, progress) if data else _twin("test", objects, seed, measures, progress)
+        if baseline:
+            if data:
+                taught, asked = split_episodes(asked, seed)
+                learnt = _fit(taught, seed, {})
+            else:
+                taught = _twin("train", TRAINING_VESSELS, 0, measures, progress)
+            paper = tuned("kernel k-nn", taught.features["paper"], kinds(taught), taught.episode)
+            known = asked[np.isin(kinds(asked), learnt.classes_)]
+            result["paper_model_score"] = float(paper.score(known.features["paper"], kinds(known)))
+        scores, estimates = score_model(learnt, asked)
+        result, figures = {"score": scores["score"]} | result | scores, lambda: pictures.amount_pictures(estimates)
+    result["data"] = _sources(data)
+    if report:
+        result["report"] = str(pictures.write_contents_page(report, "Contents", result, figures()))
+    return result
+
+
+def predict(
+    files: Files,
+    *,
+    model: Model = None,
+    classes: Classes = (),
+    together: Annotated[bool, "The files are shakes of one container: give all of them one answer."] = False,
+    rate: Rate = None,
+    progress: bool = False,
+) -> list[dict[str, Any]]:
+    """Name the contents heard in each recording of one whole shake, with the amount of dice or liquid."""
+    learnt = ContentsRecognizer.load(model)
+    class_mask(learnt.classes_.tolist(), classes)
+    files, rows = [files] if isinstance(files, str | Path) else files, []
+    for file in files:
+        sound = read_recording(file, rate, progress=progress)
+        try:
+            rows.append(shake_features(sound))
+        except InputError as error:
+            raise InputError(f"{file}: {error}") from None
+    guesses = [learnt.guess(np.array(rows if together else [row]), classes) for row in rows]
+    return [{"file": str(file)} | guess._asdict() for file, guess in zip(files, guesses, strict=True)]
+
+
+def _fit(table: TrialTable, seed: int, card: dict[str, Any]) -> ContentsRecognizer:
+    names, amounts = zip(*map(split_label, table.label.tolist()), strict=True)
+    return ContentsRecognizer(random_state=seed, card=card).fit(table.features["ours"], names, table.episode, amounts)
+
+
+def _sources(data: Sequence[Path]) -> str:
+    return ", ".join(sorted({episode.info.source for episode in open_episodes(data)})) if data else "twin"
+
+
+def _stored(data: Sequence[Path], label: str | None, measures: Measures, progress: bool) -> TrialTable:
+    trials = stored_trials(open_episodes(data), label)
+    return TrialTable.measure(tqdm(trials, "measuring", unit="trial", disable=not progress, leave=False), measures)
+
+
+def _twin(split: str, vessels: int, seed: int, measures: Measures, progress: bool) -> TrialTable:
+    from ._contents_twin import everyday_plan, twin_table
+
+    plan = everyday_plan(split, vessels, vessels // 4 + 1, seed)
+    return twin_table(plan, f"{split}-{seed}", measures, progress=progress)
+
+
+def _study(data: Sequence[Path], label: str | None, trials: int, seed: int, one_hand: bool, progress: bool) -> Any:
+    from ._contents_pictures import study_pictures
+    from ._contents_study import run_study
+    from ._contents_twin import study_plan, twin_table
+
+    if data:
+        table = _stored(data, label, _BOTH, progress)
+    else:
+        table = twin_table(study_plan(trials // 2), f"study-{seed}", _BOTH, one_hand=one_hand, progress=progress)
+    result = run_study(table, seed)
+    return result, lambda: study_pictures(result)
+
+
+def _status(data: Sequence[Path], label: str | None, trials: int, seed: int, one_hand: bool, progress: bool) -> Any:
+    from ._contents_pictures import status_pictures
+    from ._contents_status import run_status, status_measures, stored_experiments
+    from ._contents_twin import status_plans, twin_table
+
+    tables = (
+        stored_experiments(open_episodes(data), label)
+        if data
+        else {
+            name: twin_table(plan, f"{name}-{seed}", status_measures(name), one_hand=one_hand, progress=progress)
+            for name, plan in status_plans(trials).items()
+        }
+    )
+    return run_status(tables), lambda: status_pictures(tables, seed)
