@@ -51,13 +51,19 @@ class Contacts:
     links: np.ndarray  # (n, k, 3) centres of the spheres along each touching finger; NaN where unknown
     free: np.ndarray  # (m, 4) centres and radii of spheres known to be empty
     robot: Robot
+    on_surface: bool = False  # the points are the very places touched, not the centres of this hand's pads
 
     def __len__(self) -> int:
         return len(self.points)
 
     @classmethod
     def from_points(
-        cls, points: ArrayLike, directions: ArrayLike | None = None, *, robot: RobotSource = None
+        cls,
+        points: ArrayLike,
+        directions: ArrayLike | None = None,
+        *,
+        robot: RobotSource = None,
+        on_surface: bool = False,
     ) -> "Contacts":
         """Bare `points` (n, 3) in metres, in any frame whose z is up. `directions` (n, 3) point into the object."""
         robot, points = load_robot(robot), _vectors(points, "contact points")
@@ -71,7 +77,7 @@ class Contacts:
             )
         directions = directions / np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1e-12)
         links = np.full((len(points), len(finger_table(robot.hand)) - 2, 3), np.nan)
-        return cls(points, directions, links, np.zeros((0, 4)), robot)
+        return cls(points, directions, links, np.zeros((0, 4)), robot, on_surface)
 
     @classmethod
     def from_observations(cls, observations: Iterable[Mapping[str, Any]], *, robot: RobotSource = None) -> "Contacts":

@@ -14,9 +14,10 @@ from .templates import ROUND, Templates
 
 _MOST_FITTED = 320  # contacts; of more, an even subset is fitted
 _YAW_STEP = np.pi / 6
-_BARE_STANDOFF, _BARE_RADIUS = 0.006, 0.0105  # m; touches are oblique, so a pad's centre is some 4 mm off the surface
-_BARE_HEADROOM = -0.006  # m; the highest touch grazes the rim from above it
-_FENCE_STEP, _FENCE_GAP, _FENCE_POSTS, _POST_RADIUS = 0.012, 0.007, 8, 0.01
+_BARE_RADIUS = 0.006  # m, of the ball that stands in for a fingertip whose direction is unknown
+# Touches are oblique, so a pad's centre lies off the surface, and the highest one grazes the rim from above. In m:
+_PAD_GAP, _PAD_RISE = 0.0045, 0.006
+_FENCE_STEP, _FENCE_REACH, _FENCE_POSTS, _POST_RADIUS = 0.012, 0.0115, 8, 0.01
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def search(templates: Templates, contacts: Contacts, settings: Settings) -> Fits
     origin = contacts.origin
     order = even_subset(contacts.points, _MOST_FITTED)
     touching, points = _touching(contacts, order, origin), contacts.points[order] - origin
-    free = contacts.free - (*origin, 0) if contacts.on_stage and len(contacts.free) else _fence(points)
+    free = contacts.free - (*origin, 0) if contacts.on_stage and len(contacts.free) else _fence(points, contacts)
     # The even subset starts with the spheres that are near the axis, as those bound the shape.
     free = free[even_subset(free[:, :3], len(free), 1 / (0.03 + np.hypot(*free[:, :2].T)))]
     touching[..., 3] -= settings.dent
@@ -96,22 +97,23 @@ def _touching(contacts: Contacts, order: np.ndarray, origin: np.ndarray) -> np.n
     known = directions.any(axis=1, keepdims=True)
     outwards = points * (1, 1, 0) / np.maximum(np.hypot(*points[:, :2].T), 1e-9)[:, None]
     spheres = np.empty((len(order), len(radii), 4))
-    spheres[:, 0, :3] = points + np.where(known, -radii[0] * directions, _BARE_STANDOFF * outwards)
-    spheres[:, 0, 3:] = np.where(known, radii[0], _BARE_RADIUS)
+    spheres[:, 0, :3] = points + np.where(known, -radii[0] * directions, _BARE_RADIUS * outwards)
+    spheres[:, 0, 3:] = np.where(known, radii[0], _BARE_RADIUS + (0 if contacts.on_surface else _PAD_GAP))
     spheres[:, 1:, :3], spheres[:, 1:, 3] = contacts.links[order] - origin, radii[1:]
     return np.where(np.isnan(spheres).any(axis=2, keepdims=True), 0.0, spheres)
 
 
-def _fence(points: np.ndarray) -> np.ndarray:
+def _fence(points: np.ndarray, contacts: Contacts) -> np.ndarray:
     """Free spheres (m, 4) over and around bare contacts: the fingers would have met anything higher or wider."""
     if not len(points):
         return np.zeros((0, 4))
-    top, across = points[:, 2].max() + _BARE_HEADROOM + _POST_RADIUS, np.linspace(-0.048, 0.048, 7)
+    gap, rise = (0.0, 0.0) if contacts.on_surface else (_PAD_GAP, _PAD_RISE)
+    top, across = points[:, 2].max() - rise + _POST_RADIUS, np.linspace(-0.048, 0.048, 7)
     centres = [(x, y, top) for x in across for y in across]
     reaches = np.hypot(*points[:, :2].T)
     for number, height in enumerate(np.arange(_FENCE_STEP, top, _FENCE_STEP)):
         if (near := np.abs(points[:, 2] - height) < _FENCE_STEP).sum() >= 3:
-            reach = reaches[near].max() + _FENCE_GAP
+            reach = reaches[near].max() - gap + _FENCE_REACH
             bearings = (np.arange(_FENCE_POSTS) + 0.62 * number) * 2 * np.pi / _FENCE_POSTS
             centres += [(reach * np.cos(bearing), reach * np.sin(bearing), height) for bearing in bearings]
     return np.column_stack([centres, np.full(len(centres), _POST_RADIUS)])

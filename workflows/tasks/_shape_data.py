@@ -86,9 +86,11 @@ def stored_examples(folders: Sequence[Path], shapes: Path | None) -> list[Exampl
     return examples
 
 
-def read_contacts(path: Path, units: str | None) -> Iterator[tuple[str, Contacts]]:
+def read_contacts(path: Path, units: str | None, *, on_surface: bool = False) -> Iterator[tuple[str, Contacts]]:
     """The name and contacts of each object in a data set, a tap file, a table of x, y and z, or a PLY cloud."""
     if path.is_dir():
+        if units or on_surface:
+            raise InputError(f"{path} is a data set; --units and --on-surface are for files of points")
         for episode in open_dataset(path):
             yield episode.key, Contacts.from_observations(episode.steps(*STEP_DEFAULTS), robot=_robot(episode))
         return
@@ -97,12 +99,14 @@ def read_contacts(path: Path, units: str | None) -> Iterator[tuple[str, Contacts
     if path.suffix.lower() == ".ply":
         points = np.asarray(_geometry(path).vertices) * METRES[units or "m"]
     elif is_tap_file(path):
+        if units not in (None, "cm"):
+            raise InputError(f"{path} is a tap file, which is in cm; leave out --units")
         taps = read_taps(path)
         points = taps.points[taps.contact]
     else:
         points = _table_points(path, units)
     try:
-        contacts = Contacts.from_points(points)
+        contacts = Contacts.from_points(points, on_surface=on_surface)
     except InputError as error:
         raise InputError(f"{path}: {error} (see --units)") from None
     yield path.stem, contacts

@@ -126,6 +126,7 @@ def predict(
     model: Model = None,
     out: Annotated[Path, "The folder for the clouds, each as NAME-shape.ply in metres."] = Path("shapes"),
     units: Annotated[Literal["m", "cm", "mm"] | None, "Of a table or cloud of points. Default: m."] = None,
+    on_surface: Annotated[bool, "A file's points lie on the object, and are not this hand's pads."] = False,
     pictures: Annotated[bool, "Also draw each, as NAME-shape.png."] = False,
 ) -> list[dict[str, Any]]:
     """Reconstruct each object in data sets, tap files, tables of x, y and z, or PLY files of contact points."""
@@ -135,7 +136,7 @@ def predict(
     reconstructor, rows, seen = load_any(model), [], Counter()
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; --out names a folder")
-    found = [(path, *named) for path in map(Path, files) for named in read_contacts(path, units)]
+    found = [(path, *named) for path in map(Path, files) for named in read_contacts(path, units, on_surface=on_surface)]
     for path, name, contacts in found:
         answer = reconstructor.predict(contacts)
         seen[name.casefold()] += 1
