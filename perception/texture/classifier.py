@@ -20,6 +20,7 @@ KIND = "whitened-statistics-1"
 
 # A recording at a lower rate lacks the upper bands, so a model is also learnt without them.
 _SHARES_OF_RATE = (1.0, 0.5, 0.36, 0.18)
+_RATE_TOLERANCE = 1.01  # a rate worked out from time stamps is never exact
 
 
 @dataclass(eq=False, repr=False)
@@ -56,7 +57,7 @@ class TextureClassifier(OpenSetClassifier):
         With `classes`, the answer is one of them however novel the recording. Silence is always unknown.
         """
         allowed = class_mask(self.classes_.tolist(), classes)
-        rate = max((rate for rate in self.models_ if rate <= recording.rate), default=None)
+        rate = max((rate for rate in self.models_ if rate <= _RATE_TOLERANCE * recording.rate), default=None)
         if rate is None:
             raise InputError(f"this model needs {min(self.models_):g} Hz or more, not {recording.rate:g}")
         samples, model = one_channel(recording, rate), self.models_[rate]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 from tqdm import tqdm
 
 from ...errors import InputError
@@ -39,7 +40,9 @@ def read_recording(path: str | Path, rate: float | None = None, *, progress: boo
         audio = read_audio(path)
         recording, flaws = Signal(audio.samples, audio.sample_rate), audio.flaws
     for flaw in flaws:
-        if flaw.fatal and flaw.kind != "silent":
+        if flaw.kind == "silent":  # what little there is, is dither
+            recording = Signal(np.zeros_like(recording.samples), recording.rate)
+        elif flaw.fatal:
             raise InputError(f"{path}: {flaw}")
         if progress:
             print(f"{path}: {flaw}", file=sys.stderr)
