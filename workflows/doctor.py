@@ -128,6 +128,7 @@ def _check_microphones(rig: RigFile) -> str:
     if not rig.finger_microphones:
         raise HardwareError("none are named: run `sonictap doctor --calibrate microphones`")
     with closing(Microphones(rig.finger_microphones, rig.microphones, SAMPLE_RATE)) as microphones:
+        microphones.begin()
         start = time.monotonic()
         time.sleep(_LISTENING)
         audio, lost = microphones.read(start, round(_LISTENING * SAMPLE_RATE))
