@@ -78,7 +78,8 @@ motion:  # the same on every backend
   shake_acceleration_fraction: 0.8
   wrist_speed: 1.8  # rad/s
   wrist_acceleration: 10
-  shake_amplitude: 0.01  # of the horizontal shake
+  # Of the horizontal shake. At 0.01 joint 1's torque would change about as fast as the arm's driver allows.
+  shake_amplitude: 0.006
   shake_frequency: 3.7
   shake_seconds: 2.38
   upward_shift: 0.1
