@@ -47,14 +47,14 @@ def errors(found: np.ndarray, expected: np.ndarray) -> str:
     return f"{relative.mean():6.2f}% {relative.max():6.2f}%"
 
 
-def tetrahedra(mesh: trimesh.Trimesh, substance: Material, order: int, count: int, switches: str) -> np.ndarray:
-    """Frequencies from a quality mesh, a sparse Cholesky factor and shift-invert Lanczos."""
+def tetrahedra(mesh: trimesh.Trimesh, substance: Material, order: int, count: int) -> np.ndarray:
+    """Frequencies from a quality mesh of at least 1,500 elements, a sparse Cholesky factor and shift-invert Lanczos."""
     import ngsolve as ng
     import tetgen
     from netgen.meshing import Mesh
 
     nodes, elements, *_ = tetgen.TetGen(np.array(mesh.vertices), np.array(mesh.faces, np.int32)).tetrahedralize(
-        switches=switches
+        switches=f"Qpq2a{mesh.volume / 1500:.15f}"
     )
     volume = Mesh(dim=3)
     volume.AddPoints(nodes)
@@ -144,7 +144,7 @@ def further(quick: bool) -> None:
         triangles = shape.to_mesh()
         mesh = trimesh.Trimesh(triangles.vert_properties / 1000, triangles.tri_verts)
         basis = solve(bare(mesh, substance), cache=False)
-        expected = tetrahedra(mesh, substance, 3, 16, f"Qpq2a{mesh.volume / 1500:.15f}")
+        expected = tetrahedra(mesh, substance, 3, 16)
         print(f"{name:20} {basis.solve_seconds:7.2f} {errors(basis.frequencies_hz, expected)}", flush=True)
 
 
@@ -158,7 +158,7 @@ def peer(quick: bool) -> None:
         constants = {key: case[key] for key in ("youngs_modulus", "poisson_ratio", "density")}
         ours = find_modes({"mesh": path, "units": "m", "solid": True, **constants}, cache=False)
         started = time.perf_counter()
-        theirs = tetrahedra(trimesh.load_mesh(path), substance, 2, COUNT, "Qpq2")
+        theirs = tetrahedra(trimesh.load_mesh(path), substance, 2, COUNT)
         seconds = time.perf_counter() - started
         ratios.append(seconds / ours.solve_seconds)
         row = f"{case['mesh']:20} {ours.solve_seconds:7.2f} {errors(ours.frequencies_hz, expected)}"
@@ -168,7 +168,7 @@ def peer(quick: bool) -> None:
 
 def speed(quick: bool) -> None:
     names = catalogue.names()
-    drawn = np.random.default_rng(0).choice(names, 9 if quick else 75, replace=False)
+    drawn = np.random.default_rng(0).choice(names, 9 if quick else 45, replace=False)
     meshes = list_objects(DATA / "meshes")[:: 10 if quick else 1]
     for title, sources in (("catalogue objects", [str(name) for name in drawn]), ("real meshes", meshes)):
         seconds = [find_modes(described(source), cache=False).solve_seconds for source in sources]

@@ -21,11 +21,14 @@ _FOOTPRINT_HEIGHT = 1e-3  # m above the lowest point
 _FOOTPRINT_POINTS = 300
 
 
-def analyse(parts: Sequence[Part], count: int, fineness: float) -> Solution:
-    """Solve for at least `count` modes. Raises `numpy.linalg.LinAlgError` if the shape defeats the solver."""
+def analyse(parts: Sequence[Part], count: int, effort: float) -> Solution:
+    """Solve for at least `count` modes, with `effort` times the usual work.
+
+    Raises `numpy.linalg.LinAlgError` if the shape defeats the solver.
+    """
     constants = [(p.material.youngs_modulus, p.material.poisson_ratio, p.material.density) for p in parts]
     materials = np.unique(constants, axis=0, return_inverse=True)[1].ravel()
-    bodies = _discretise(parts, materials, fineness**2 * max(count / 64, 1))
+    bodies = _discretise(parts, materials, effort)
     positions = np.concatenate([body.positions for body in bodies])
     starts = np.cumsum([0] + [len(body.positions) for body in bodies])
     stiffnesses, masses = {}, {}

@@ -13,7 +13,7 @@ from .sampling import Triangles, thin_out
 from .splines import VOXELS, Grid
 
 # A compact lump needs few splines, and thin walls more, or they come out too stiff.
-_LEAST_WORK, _WORK_PER_SLENDERNESS, _MOST_WORK = 1300, 68, 30000
+_LEAST_WORK, _WORK_PER_SLENDERNESS, _MOST_WORK = 1300, 68, 20000
 _FILLER = 1e-4  # of the stiffness: without it, splines that meet few points have modes of their own
 _FILM = 1e-4  # surface points weigh this share of the mean thickness, so that every spline there is held
 
@@ -29,7 +29,9 @@ class Solid:
         budget = np.clip(_WORK_PER_SLENDERNESS * np.sqrt(area) / thickness, _LEAST_WORK, _MOST_WORK)
         corners = faces.corners.reshape(-1, 3)
         outline = faces.surface_points(np.sqrt(area / 8000))[0]
-        grid = Grid.within_budget(corners.min(axis=0), corners.max(axis=0), outline, budget * effort)
+        grid = Grid.within_budget(
+            corners.min(axis=0), corners.max(axis=0), outline, min(budget * effort, 4 * _MOST_WORK)
+        )
         spacing = grid.cell.min() / VOXELS
         self._moduli = np.array([part.material.youngs_modulus for part in parts])
         surface, areas, on_face = faces.surface_points(spacing)

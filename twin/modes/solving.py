@@ -34,17 +34,20 @@ def solve(model: ObjectModel, *, count: int = 64, fineness: float = 1.0, cache: 
         raise InputError(f"the number of modes must be from 1 to {MOST_COUNT}, not {count}")
     if not FINENESS_RANGE[0] <= fineness <= FINENESS_RANGE[1]:
         raise InputError(f"fineness must be from {FINENESS_RANGE[0]} to {FINENESS_RANGE[1]}, not {fineness}")
+    effort = fineness**2 * max(count / 64, 1)
+    if effort > FINENESS_RANGE[1] ** 2:
+        raise InputError(f"{count} modes at fineness {fineness} would take too much memory; lower one of them")
     count = max(int(count), _FEWEST_SOLVED)
     path = _entry(model, count, fineness)
     solution = _read(path) if cache else None
     if solution is None:
-        solution = _compute(model, count, fineness)
+        solution = _compute(model, count, effort)
         if cache:
             _write(path, solution)
     return ModalBasis(model, solution, time.perf_counter() - started)
 
 
-def _compute(model: ObjectModel, count: int, fineness: float) -> Solution:
+def _compute(model: ObjectModel, count: int, effort: float) -> Solution:
     if not model.parts:
         raise InputError(f"{model.name} has no parts")
     for part in model.parts:
@@ -52,7 +55,7 @@ def _compute(model: ObjectModel, count: int, fineness: float) -> Solution:
             raise InputError(f"part {part.name!r} of {model.name} {problem}")
     try:
         with one_thread():
-            return analyse(model.parts, count, fineness)
+            return analyse(model.parts, count, effort)
     except np.linalg.LinAlgError as error:
         raise InputError(
             f"the modes of {model.name} could not be solved ({error}); try another fineness, or give thin parts "

@@ -18,6 +18,7 @@ VOXELS = 12  # along a cell: gaps narrower than about one voxel count as closed
 POLYNOMIALS = np.array([[1, -3, 3, -1], [4, 0, -6, 3], [1, 3, 3, -3], [0, 0, 0, 1]]) / 6
 # The five splines of half the size over a cell, as shares of the four of full size.
 _HALVING = np.array([[4, 4, 0, 0], [1, 6, 1, 0], [0, 4, 4, 0], [0, 1, 6, 1], [0, 0, 4, 4]]) / 8
+_MOST_CELLS = 250_000  # in the whole box, which bounds the memory that a wire frame takes
 _CHEAP_SLICE = 90
 _LOCAL = np.array(list(itertools.product(range(4), repeat=3)))
 
@@ -53,7 +54,7 @@ class Grid:
                     touched |= np.roll(touched, shift, axis)
             slices = (touched.sum(axis=others) for others in ((1, 2), (0, 2), (0, 1)))
             work = min(counts @ (1 + (counts / _CHEAP_SLICE) ** 2) for counts in slices)
-            coarse, fine = (size, fine) if work <= budget else (coarse, size)
+            coarse, fine = (size, fine) if work <= budget and touched.size <= _MOST_CELLS else (coarse, size)
         return cls.around(low, high, coarse)
 
     def halved(self) -> "Grid":

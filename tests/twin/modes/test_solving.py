@@ -83,7 +83,9 @@ def test_bad_parts_are_named(shop, plate, spoil, message):
         solve(replace(plate, parts=(spoil(shop.box((0, 0, 0), (0.1, 0.1, 0.1))),)))
 
 
-@pytest.mark.parametrize("options", [{"count": 0}, {"count": 401}, {"fineness": 10}, {"fineness": np.nan}])
+@pytest.mark.parametrize(
+    "options", [{"count": 0}, {"count": 401}, {"fineness": 10}, {"fineness": np.nan}, {"count": 400, "fineness": 3}]
+)
 def test_limits(plate, options):
-    with pytest.raises(InputError, match="must be from"):
+    with pytest.raises(InputError, match=r"must be from|too much memory"):
         solve(plate, **options)
