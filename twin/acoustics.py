@@ -123,7 +123,7 @@ class Acoustics:
         )
         stiffness, tips = np.array([law.stiffness for law in laws]), self._tips
         # A finger that stays pressed on one material keeps its stiffness, as each small change would click.
-        kept = (tips["force"] > 0) & [new is old for new, old in zip(laws, self._laws, strict=True)]
+        kept = (tips["load"] > 0.01) & [new is old for new, old in zip(laws, self._laws, strict=True)]
         stiffness = in_series(stiffness, self.modes.residual_compliance(points, inward))
         tips["stiffness"], self._laws = np.where(kept, tips["stiffness"], stiffness), list(laws)
         tips["damping"], tips["ratio"] = [law.damping for law in laws], ratios
@@ -139,6 +139,7 @@ class Acoustics:
         along = sliding - inward * (inward @ sliding)[:, None]
         speeds = np.linalg.norm(along, axis=1) + 1e-9
         friction = np.array([law.material.friction for law in laws]) * np.tanh(speeds / 2e-3) * reached
+        tips["slip"] = friction * speeds * STEP
         tips["roughness"] = [law.roughness for law in laws]
         tips["smoothing"] = np.exp(-speeds * STEP / [law.material.roughness_length for law in laws])
         shear = np.zeros((FINGERS, self._bank.shape[1]), np.float32)
@@ -188,9 +189,9 @@ class Acoustics:
 
     def _unload(self) -> None:
         """Take the steady bend under pressing fingers out of the state, before the modes or contacts change."""
-        if self._sag is not None and self._tips["force"].any():
+        if self._sag is not None and self._tips["near"].any():
             self._gaps = self._contact_gaps()
-            self._state -= self._tips["force"] @ self._sag
+            self._state -= self._tips["load"] @ self._sag
         self._sag = None
 
     def _reload(self) -> None:
@@ -198,7 +199,7 @@ class Acoustics:
         loads = self._bank[SHAPES:SENSES] + self._shear if self._shear.size else self._bank[SHAPES:SENSES]
         self._sag = loads * self._steady[:, None]
         if self._gaps is not None:
-            self._state += self._tips["force"] @ self._sag
+            self._state += self._tips["load"] @ self._sag
             self._tips["shift"] += (self._contact_gaps() - self._gaps) * self._tips["near"]
             self._highpass[1], self._gaps = self._bank[SENSES:] @ self._state[0], None
 

@@ -16,6 +16,7 @@ _NEAR = 0.001  # m from the surface within which a finger is followed sample by 
 _INAUDIBLE, _QUIET_TICKS = 3e-5, 12  # one step of 16 bits, for this long
 _WEAK_COUPLING, _MOST_SWEEPS = 0.05, 20
 _SHIFT_KEPT = 1 - STEP / 0.15
+_LOAD_FOLLOWING = STEP / 0.003
 _FLUSH = 1e-18  # subnormal floats are slow
 
 # Rows of the `bank` (12, modes): the step's matrix, each finger's shapes, and each channel's weights.
@@ -30,6 +31,8 @@ TIP = np.dtype(
             *("roughness", "smoothing"),  # while sliding: RMS height, and its correlation across one sample
             *("near", "place", "last_place"),  # the tip along its arc, from where the surface begins
             *("depth", "last_depth", "older_depth", "root_energy", "force", "bump"),
+            "slip",  # while sliding: the tip's travel in one sample, times the coefficient of friction
+            "load",  # the force without its vibration
             "shift",  # of the surface, which hides a change of modes or contacts and then fades
         )
     ]
@@ -96,10 +99,8 @@ def vibrate(
         for within in range(TICK):
             sample = tick * TICK + within
             _press(tips, trace, tick, within / TICK, compliance, work, seed, first_sample + sample)
-            for finger in range(len(shear)):
-                pull = np.float32(tips[finger].force * STEP**2)
-                for mode in range(count):
-                    velocity[mode] += pull * shear[finger, mode]
+            if len(shear):
+                _rub(bank, state, tips, shear)
             for patch in range(drive_forces.shape[1] if len(drive_forces) else 0):
                 push = drive_forces[sample, patch] * np.float32(STEP**2)
                 if push:
@@ -143,6 +144,24 @@ def vibrate(
     return awake
 
 
+@numba.njit(cache=True, fastmath=True, error_model="numpy")
+def _rub(bank: np.ndarray, state: np.ndarray, tips: np.ndarray, shear: np.ndarray) -> None:
+    """Coulomb friction: a tip drags the surface with its full force, unless less makes the surface keep up."""
+    f0, f1 = np.float32(tips[0].force * STEP**2), np.float32(tips[1].force * STEP**2)
+    f2, f3 = np.float32(tips[2].force * STEP**2), np.float32(tips[3].force * STEP**2)
+    for finger, most in enumerate((f0, f1, f2, f3)):
+        if not most:
+            continue
+        stride, give = np.float32(0), np.float32(1e-20)
+        for mode in range(bank.shape[1]):
+            kicked = state[1, mode] + f0 * bank[4, mode] + f1 * bank[5, mode] + f2 * bank[6, mode] + f3 * bank[7, mode]
+            stride += shear[finger, mode] * ((bank[0, mode] - np.float32(1)) * state[0, mode] + bank[1, mode] * kicked)
+            give += shear[finger, mode] ** 2 * bank[1, mode]
+        pull = min(max((np.float32(tips[finger].slip) - stride) / give, -most), most)
+        for mode in range(bank.shape[1]):
+            state[1, mode] += pull * shear[finger, mode]
+
+
 @numba.njit(cache=True, fastmath=True)
 def _one_step_compliance(bank: np.ndarray, tips: np.ndarray) -> np.ndarray:
     """(4, 5) how much a newton at one contact lessens the next depth at another, then the others' sum."""
@@ -172,7 +191,7 @@ def _approach(tips: np.ndarray, trace: np.ndarray, tick: int, work: np.ndarray) 
             tip.last_place = tip.place - trace[tick + 1, finger, 1] * tip.length * STEP
             tip.depth = tip.last_depth = tip.older_depth = tip.ratio * (tip.place - surface)
         elif tip.near and max(motor, tip.place) < surface - 2 * _NEAR:
-            tip.near = tip.force = tip.root_energy = tip.shift = tip.bump = 0.0
+            tip.near = tip.force = tip.load = tip.root_energy = tip.shift = tip.bump = 0.0
         if tip.near and (
             tip.roughness or abs(tip.shift) > 1e-7 or trace[tick, finger, 0] != trace[tick + 1, finger, 0]
         ):
@@ -242,6 +261,7 @@ def _press(
             depth = work[1, finger]
             for other in range(4):
                 depth -= compliance[finger, other] * tips[other].force
+            tip.load += _LOAD_FOLLOWING * (tip.force - tip.load)
             tip.root_energy += work[4, finger] * (depth - tip.last_depth) / 2
             tip.older_depth, tip.last_depth, tip.depth = tip.last_depth, tip.depth, depth
             tip.last_place, tip.place = (

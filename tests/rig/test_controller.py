@@ -148,6 +148,12 @@ def test_rough_surfaces_are_louder_under_a_slide(env, tmp_path):
     assert level("wood") > 3 * level("glass")
 
 
+def test_friction_does_not_run_away_on_light_foam(env):
+    env.reset(seed=220310796996283, options={"object": "irregular-012"})
+    observation, *_, info = env.step(Slide("back", 0.0678))
+    assert observation["contact"].any() and np.abs(info["recording"].audio).max() < 0.1
+
+
 def test_pouring_fills_an_open_bottle_only(env):
     env.reset(seed=0, options={"object": "water-bottle", "mounted": False})
     env.step(Grasp())
