@@ -27,9 +27,14 @@ def command(source: Any, as_json: bool, **options: Any) -> None:
     from ..workflows.explore import explore
 
     with redirect_stdout(sys.stderr):
-        facts = explore(source, progress=True, **{k: v for k, v in options.items() if v is not None}).summary()
+        exploration = explore(source, progress=True, **{k: v for k, v in options.items() if v is not None})
+    facts = exploration.summary()
     lines = [
-        *facts["notes"],
-        *(f"{name.replace('_', ' ')}: {value}" for name, value in facts.items() if name != "notes"),
+        f"{facts['object']}: {facts['contacts']} contacts and {facts['collisions']} collisions in {facts['steps']} steps"
     ]
+    lines += facts["notes"]
+    lines += [
+        f"{asked}: {answer}" + (truth and f". Truth: {truth}") for asked, answer, truth in exploration.perceived.rows
+    ]
+    lines += [f"{name.capitalize()} file: {facts[name]}" for name in ("recording", "shape", "report") if name in facts]
     show(facts, "\n".join(lines), as_json=as_json)

@@ -15,9 +15,11 @@ from ..assets.loading import ObjectSource, load_object
 from ..assets.objects import ObjectModel
 from ..envs.env import SonicTapEnv
 from ..envs.observations import Observation
+from ..perception.shape import write_ply
 from ..policies import Policy, make_policy, play
 from ..rig.primitives import MOST_CLEARANCE, Primitive, Shake
 from ..twin.backend import TwinBackend
+from .explore_perception import Perceived, perceive
 
 _FIRST_OBJECT = "mug-003"
 _PALM_MARGIN = 0.008
@@ -47,7 +49,8 @@ class Exploration:
     picture: np.ndarray | None = None  # (h, w, 3) uint8
     report: Path | None = None
     recording: Path | None = None  # the data set that holds an episode from a rig
-    perceived: dict[str, Any] = field(default_factory=dict)
+    shape: Path | None = None  # the reconstructed surface, as PLY
+    perceived: Perceived = field(default_factory=Perceived)
 
     @property
     def contacts(self) -> int:
@@ -77,9 +80,10 @@ class Exploration:
             "rig_seconds": round(sum(step.seconds for step in self.steps), 1),
             "contents": self.contents or None,
             "shake_rms": self.shake_rms,
-            **self.perceived,
+            **self.perceived.facts,
             "notes": list(self.model.notes) if self.model else [],
             "recording": self.recording and str(self.recording),
+            "shape": self.shape and str(self.shape),
             "report": self.report and str(self.report),
         }
         return {name: value for name, value in facts.items() if value is not None}
@@ -131,7 +135,11 @@ def explore(
         with closing(env):
             exploration = _run(env, base, chosen, backend, seed, options, progress)
     exploration.recording = recording
-    exploration.report = write_report(exploration, (folder or _unused(Path("runs"), exploration.name)) / "report.html")
+    found = exploration.perceived = perceive(exploration, base.robot, fingertips=env_options.get("pickup") != "object")
+    folder = folder or _unused(Path("runs"), exploration.name)
+    exploration.report = write_report(exploration, folder / "report.html")
+    if found.cloud is not None:
+        exploration.shape = write_ply(folder / "shape.ply", found.cloud)
     return exploration
 
 

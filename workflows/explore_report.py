@@ -28,6 +28,8 @@ def write_report(exploration: Exploration, path: Path) -> Path:
         picture=None if exploration.picture is None else image_address(exploration.picture),
         scene=_scene(exploration, [sound["point"] for sound in sounds if "point" in sound]),
         sounds=sounds,
+        answers=exploration.perceived.rows,
+        clouds=_clouds(exploration),
         refusals=[(number, step) for number, step in enumerate(exploration.steps, 1) if step.refusal],
     )
 
@@ -95,6 +97,20 @@ def _scene(exploration: Exploration, marked: list[np.ndarray]) -> dict[str, Any]
     elif not points:
         return None
     return {**scene, "colours": [CLASS_COLOURS[name] for name in MATERIAL_CLASSES], "legend": legend}
+
+
+def _clouds(exploration: Exploration) -> list[dict[str, Any]]:
+    """The reconstructed surface painted with the predicted materials, and the true one."""
+    found, shown = exploration.perceived, []
+    pairs = ("Predicted", found.cloud, found.cloud_materials), ("True", found.true_cloud, found.true_materials)
+    for caption, points, materials in pairs:
+        if points is not None:
+            names = ["unknown"] * len(points) if materials is None else materials.tolist()
+            legend = {name: CLASS_COLOURS.get(name, (130, 130, 130)) for name in sorted(set(names))}
+            classes = [list(legend).index(name) for name in names]
+            scene = {"vertices": _whole(points), "classes": classes, "colours": list(legend.values()), "legend": legend}
+            shown.append({"caption": caption, "scene": {**scene, "faces": [], "contacts": [], "marked": []}})
+    return shown
 
 
 def _whole(points: Any) -> list[list[int]]:

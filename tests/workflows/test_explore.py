@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 import trimesh
 
+from sonictap.assets.materials import MATERIAL_CLASSES
+
 
 def test_a_scanned_bottle_is_explored(run_cli, shared_data, tmp_path):
     mesh = shared_data / "meshes" / "ycb" / "006_mustard_bottle.obj"
@@ -13,6 +15,8 @@ def test_a_scanned_bottle_is_explored(run_cli, shared_data, tmp_path):
         "explore", mesh, "--material", "plastic", "--wall-thickness", 0.001, "--out", tmp_path, "--json"
     ).json
     assert result["contacts"] >= 80 and result["collisions"] == 0
+    assert result["material"] in MATERIAL_CLASSES and result["shape_error"] < 0.01
+    assert len(trimesh.load(result["shape"]).vertices) == 2000
     page = Path(result["report"]).read_text()
     assert page.count("data:audio/wav") == 9 and 'src="http' not in page
 
@@ -40,6 +44,7 @@ def test_contents_are_shaken_in_a_container_that_suits(run_cli, tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     result = run_cli("explore", "--contents", contents, "--json").json
     assert result["shake_rms"] > 2e-4 and result["collisions"] == 0
+    assert 0 <= result["contents_confidence"] <= 1
     assert "data:audio/wav" in Path(result["report"]).read_text()
 
 

@@ -1,4 +1,4 @@
-// Draws a mesh and contact points on a canvas, far faces first, and turns them when dragged.
+// Draws a mesh, or with no faces a cloud, and contact points on a canvas, far faces first, and turns them when dragged.
 function turntable(canvas, scene) {
   const pen = canvas.getContext("2d"), all = scene.vertices.concat(scene.contacts);
   const bound = (pick, axis) => all.reduce((best, point) => pick(best, point[axis]), all[0][axis]);
@@ -43,6 +43,13 @@ function turntable(canvas, scene) {
       .map(face => ({ ...face, depth: face.corners[0][2] + face.corners[1][2] + face.corners[2][2] }))
       .sort((first, second) => second.depth - first.depth)
       .forEach(face => drawFace(face.corners, face.colour));
+    if (!scene.faces.length) {
+      const shade = (point, index) => scene.colours[scene.classes[index]].map(value => value * (0.65 - 0.6 * point[2] / canvas.height));
+      vertices
+        .map((point, index) => ({ point, colour: `rgb(${shade(point, index)})` }))
+        .sort((first, second) => second.point[2] - first.point[2])
+        .forEach(dot => drawDot(dot.point, 250 / Math.sqrt(vertices.length), dot.colour));
+    }
     scene.contacts.map(project).forEach(point => drawDot(point, 5, "#c4182b"));
     Object.assign(pen, { font: "bold 20px sans-serif", textAlign: "center", textBaseline: "middle" });
     scene.marked.map(project).forEach((point, index) => {
