@@ -68,7 +68,9 @@ def _click_parameter(parameter: inspect.Parameter) -> click.Parameter:
     if many:
         kind = get_args(kind)[0]
     converter = _click_type(kind, parameter.name)
-    given = {"required": True} if parameter.default is parameter.empty else {"default": parameter.default}
+    given: dict[str, Any] = (
+        {"required": True} if parameter.default is parameter.empty else {"default": parameter.default}
+    )
     if parameter.kind is not parameter.KEYWORD_ONLY:
         return click.Argument([parameter.name], type=converter, nargs=-1 if many else 1, **given)
     flag = parameter.name.replace("_", "-")

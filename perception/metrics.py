@@ -23,7 +23,7 @@ def classification_scores(truth: ArrayLike, predicted: ArrayLike) -> dict[str, A
         raise InputError("there are no labelled examples to score")
     present, counts = np.unique(truth, return_counts=True)
     classes = np.union1d(present, predicted)
-    f1 = np.asarray(f1_score(truth, predicted, labels=present, average=None))
+    f1 = np.asarray(f1_score(truth, predicted, labels=present, average=None))  # pyright: ignore[reportArgumentType]
     confusion = confusion_matrix(truth, predicted, labels=classes) if len(classes) > 1 else counts[None]
     return {
         "examples": len(truth),

@@ -1,7 +1,7 @@
 """The Gaussian-prototype paper's input: three axes of vibration as one, cut into spectrograms."""
 
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 FRAME, HOP, BINS, FRAMES = 500, 250, 250, 50
 

@@ -4,7 +4,8 @@ from functools import cache
 
 import numpy as np
 import soxr
-from scipy import fft
+from numpy import fft
+from scipy.fft import next_fast_len
 from scipy.ndimage import uniform_filter1d
 
 from ...errors import InputError
@@ -47,7 +48,7 @@ def texture_statistics(samples: np.ndarray) -> np.ndarray:
     weights = np.exp((fine.mean(axis=1) - fine.mean(axis=1).max()) / 2)
     spectrum = weights @ fine / weights.sum()
     taper = np.hanning(len(quick))[:, None]
-    size = fft.next_fast_len(max(len(quick), 256))
+    size = next_fast_len(max(len(quick), 256))
     modulation = np.abs(fft.rfft((quick - quick.mean(axis=0)) * taper, size, axis=0)) ** 2 / np.sum(taper**2)
     band_of_bin = np.digitize(fft.rfftfreq(size), _RHYTHM_EDGES)
     grain = quick - uniform_filter1d(quick, 21, axis=0)

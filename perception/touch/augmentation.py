@@ -1,14 +1,17 @@
 """The same touch as another surface and microphone might have heard it."""
 
+from typing import cast
+
 import numpy as np
-from scipy import fft
+from numpy import fft
+from scipy.fft import next_fast_len
 
 _OCTAVES = np.linspace(-4.5, 4.5, 10)  # from 1 kHz
 
 
 def vary_recording(samples: np.ndarray, sample_rate: float, random: np.random.Generator) -> np.ndarray:
     """One channel (n,), with its colour, echoes, pitch and background noise changed at random."""
-    size = fft.next_fast_len(len(samples), real=True)
+    size = cast(int, next_fast_len(len(samples), real=True))
     frequencies = fft.rfftfreq(size, 1 / sample_rate).astype(np.float32)
     octaves = np.log2(np.maximum(frequencies, 30) / 1000)
 
@@ -22,7 +25,7 @@ def vary_recording(samples: np.ndarray, sample_rate: float, random: np.random.Ge
     spectrum = fft.rfft(samples - samples.mean(), size) * fft.rfft(echoes) * colour(3, random.normal(0, 1.5))
     if random.random() < 0.2:
         spectrum[frequencies > random.uniform(3_500, 12_000)] *= 1e-3  # as at a low sample rate
-    varied = fft.irfft(spectrum, fft.next_fast_len(round(size * random.lognormal(0, 0.06)), real=True))
+    varied = fft.irfft(spectrum, next_fast_len(round(size * random.lognormal(0, 0.06)), real=True))
     white = random.standard_normal(size, np.float32)
     noise = np.resize(fft.irfft(fft.rfft(white) * colour(3, random.uniform(-5, 0)), size), len(varied))
     return varied + noise * (np.abs(varied).max() / noise.std() * 10 ** (-random.uniform(40, 80) / 20))

@@ -184,7 +184,7 @@ def _filter_bank(sample_rate: float) -> tuple[np.ndarray, np.ndarray]:
     highs = np.minimum(2 * lows, 0.47 * sample_rate)
     filters = [butter(2, band, "bandpass", fs=sample_rate, output="sos") for band in np.c_[lows, highs]]
     freedom = np.maximum(2 * (highs - lows) * WINDOW_SECONDS, 1.5)
-    return np.stack(filters, axis=-1), chdtri(freedom, _NOISE_ODDS) / freedom
+    return np.moveaxis(np.array(filters), 0, -1).copy(), chdtri(freedom, _NOISE_ODDS) / freedom
 
 
 def _noise_floor(levels: np.ndarray) -> np.ndarray:

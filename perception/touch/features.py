@@ -5,7 +5,8 @@ from functools import cache
 
 import numpy as np
 import soxr
-from scipy import fft
+from numpy import fft
+from scipy.fft import next_fast_len
 from scipy.ndimage import gaussian_filter1d, median_filter
 from scipy.signal import find_peaks
 
@@ -136,7 +137,7 @@ def _shape_in_time(envelope: np.ndarray) -> np.ndarray:
 
 def _rhythm(envelope: np.ndarray) -> np.ndarray:
     """The share of an envelope's modulation in each band of `_RHYTHM_EDGES`, as logarithms."""
-    size = fft.next_fast_len(max(len(envelope), 1024))
+    size = next_fast_len(max(len(envelope), 1024))
     spectrum = np.abs(fft.rfft(np.sqrt(envelope), size)) ** 2
     band_of_bin = np.digitize(fft.rfftfreq(size, _HOP / SAMPLE_RATE), _RHYTHM_EDGES)
     return np.log(np.bincount(band_of_bin, spectrum) / spectrum.sum() + _RANGE)

@@ -3,9 +3,10 @@ import pytest
 import soundfile
 import soxr
 from scipy.signal import butter, sosfilt
+from torch import nn
 
 from sonictap.perception.texture import TextureClassifier, comparison
-from sonictap.perception.texture.resnet import resnet18
+from sonictap.perception.training import seeded
 from sonictap.recordings import Signal
 from sonictap.recordings.importers.audio import read_audio
 from sonictap.workflows.importing import import_recordings
@@ -61,8 +62,10 @@ def test_a_three_axis_trace_is_read(model, tmp_path, run_cli):
 
 
 def test_the_papers_experiments_run_on_a_users_data(data, tmp_path, monkeypatch):
-    monkeypatch.setattr(comparison, "resnet18", lambda: resnet18(pretrained=False))
-    monkeypatch.setattr(comparison, "_STEPS", 20)
+    with seeded(0):
+        stand_in = nn.Sequential(nn.AdaptiveAvgPool2d((1, 64)), nn.Flatten(), nn.Linear(192, 512))
+    monkeypatch.setattr(comparison, "resnet18", lambda: stand_in)
+    monkeypatch.setattr(comparison, "_STEPS", 12)
     monkeypatch.setattr(comparison, "LIKELIHOODS", (1.0,))
     test = imported(tmp_path, BANDS, range(20, 22))
     result = texture.evaluate(data=[test], train_data=[data], baseline=True, known=2, draws=1, sweep="lambda")

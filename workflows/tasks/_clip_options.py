@@ -35,7 +35,7 @@ def read_recording(path: str | Path, rate: float | None = None, *, progress: boo
             raise InputError(f"{path}: has no times or rate; give --rate")
         if len(series.signals) > 1:
             raise InputError(f"{path}: holds several series ({', '.join(series.signals)}); keep one")
-        recording, flaws = Signal(*series.signals.values(), series.rate), series.flaws
+        recording, flaws = Signal(next(iter(series.signals.values())), series.rate), series.flaws
     else:
         audio = read_audio(path)
         recording, flaws = Signal(audio.samples, audio.sample_rate), audio.flaws

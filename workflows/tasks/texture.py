@@ -1,6 +1,5 @@
 """Surfaces from the sound or vibration of sliding over them, with "unknown" for one never met."""
 
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -134,11 +133,7 @@ def _clips(
     from ._twin_clips import twin_textures
 
     repeats = TRAINING_REPEATS if split == "train" else 1
-    clips = surface_clips(twin_textures(split, objects, seed, repeats=repeats, progress=progress).episodes, primitive)
-    sound = [clip for clip in clips if np.isfinite(clip.read().samples).all()]
-    if len(sound) < len(clips):
-        warnings.warn(f"the twin diverged in {len(clips) - len(sound)} clips, which are left out", stacklevel=3)
-    return sound
+    return surface_clips(twin_textures(split, objects, seed, repeats=repeats, progress=progress).episodes, primitive)
 
 
 def _lowest_rate(clips: Sequence[Clip]) -> float:

@@ -103,7 +103,7 @@ def predict(
     progress: bool = False,
 ) -> list[dict[str, Any]] | Iterator[dict[str, Any]]:
     """Find and name the touches in recordings, or live. A file with no touch is labelled "none"."""
-    files = [files] if isinstance(files, str | Path) else files
+    files = [Path(files)] if isinstance(files, str | Path) else files
     if bool(files) == (live or device is not None):
         raise InputError("give either files or --live")
     learnt = TouchClassifier.load(model)
