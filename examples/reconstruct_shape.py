@@ -13,6 +13,6 @@ with gym.make("SonicTap-v0", audio=False) as env:
             contacts = Contacts.from_observations(observations)
             shape = model.predict(contacts)
             print(f"step {step:2}: {len(contacts):3} contacts, {shape.label}, confidence {shape.confidence:.2f}")
-            if shape.confidence > 0.9:
+            if shape.confidence > 0.75 and shape.label != "unknown":
                 break
 print("wrote", model.predict(Contacts.from_observations(observations)).save("mug.ply"))

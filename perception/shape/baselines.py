@@ -18,7 +18,7 @@ class RandomShape(Reconstructor):
         self._training, self._random = training, np.random.default_rng(seed)
 
     def predict(self, contacts: Contacts) -> Reconstruction:
-        return _recalled(self._training[self._random.integers(len(self._training))], contacts)
+        return _recalled(self._training[int(self._random.integers(len(self._training)))], contacts)
 
 
 class NearestShape(Reconstructor):

@@ -31,8 +31,8 @@ def even_subset(points: np.ndarray, count: int, weights: np.ndarray | None = Non
     Distances are multiplied by `weights` (n,), so the subset is denser where they are high.
     """
     weights = np.ones(len(points)) if weights is None else weights
-    columns = np.ascontiguousarray((points - points[:1]).T, np.float32)
-    return _farthest_first(*columns, np.square(weights, dtype=np.float32), min(count, len(points)))
+    x, y, z = np.ascontiguousarray((points - points[:1]).T, np.float32)
+    return _farthest_first(x, y, z, np.square(weights, dtype=np.float32), min(count, len(points)))
 
 
 @numba.njit(cache=True, fastmath=True)

@@ -67,17 +67,17 @@ class Contacts:
     ) -> "Contacts":
         """Bare `points` (n, 3) in metres, in any frame whose z is up. `directions` (n, 3) point into the object."""
         robot, points = load_robot(robot), _vectors(points, "contact points")
-        directions = np.zeros_like(points) if directions is None else _vectors(directions, "directions")
-        if len(directions) != len(points):
-            raise InputError(f"{len(points)} contact points need as many directions, not {len(directions)}")
+        facing = np.zeros_like(points) if directions is None else _vectors(directions, "directions")
+        if len(facing) != len(points):
+            raise InputError(f"{len(points)} contact points need as many directions, not {len(facing)}")
         if len(points) and (span := np.ptp(points, axis=0).max()) > LARGEST_SPAN:
             raise InputError(
                 f"the contacts span {span:.3g} m, and an object at most {LARGEST_SPAN} m; "
                 "give the points of one object, in metres"
             )
-        directions = directions / np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1e-12)
+        facing = facing / np.maximum(np.linalg.norm(facing, axis=1, keepdims=True), 1e-12)
         links = np.full((len(points), len(finger_table(robot.hand)) - 2, 3), np.nan)
-        return cls(points, directions, links, np.zeros((0, 4)), robot, on_surface)
+        return cls(points, facing, links, np.zeros((0, 4)), robot, on_surface)
 
     @classmethod
     def from_observations(cls, observations: Iterable[Mapping[str, Any]], *, robot: RobotSource = None) -> "Contacts":

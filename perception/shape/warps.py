@@ -79,7 +79,7 @@ def _measure(
     u, v = min(max(far_u, 0.0), _LAST_X - 1e-6), min(max(far_v, 0.0), _LAST_Y - 1e-6)
     w = min(max(far_w, 0.0), _LAST_Z - 1e-6)
     past_u, past_v, past_w = far_u - u, far_v - v, far_w - w
-    i, j, k = np.int64(u), np.int64(v), np.int64(w)
+    i, j, k = int(u), int(v), int(w)
     u, v, w, node = u - i, v - j, w - k, i * _STRIDE_X + j * _STRIDE_Y + k
     a, rise_a = _pillar(field, node)
     b, rise_b = _pillar(field, node + _STRIDE_Y)
@@ -196,6 +196,7 @@ def fit_warps(
     costs = np.full((len(chosen), 2), 1e30)
     rows, system = np.empty((len(touching) + len(free), WARP_SIZE + 1)), np.empty((WARP_SIZE, WARP_SIZE + 1))
     spheres = np.ascontiguousarray(np.concatenate((touching.reshape(-1, 4), free)).T)
+    fingers, parts, _ = touching.shape
     moved, radii = np.empty((5, spheres.shape[1])), spheres[3]
     warp, step = np.empty(WARP_SIZE), np.zeros(WARP_SIZE)
     for index in range(len(chosen)):
@@ -204,7 +205,7 @@ def fit_warps(
         field, size = fields[chosen[index]].reshape(-1), sizes[chosen[index]]
         for done in range(rounds + 1):
             _unwarp(spheres, size, warp, moved)
-            misfit, count = _misfit(field, _frame(warp, size), moved, radii, *touching.shape[:2], noise, rows)
+            misfit, count = _misfit(field, _frame(warp, size), moved, radii, fingers, parts, noise, rows)
             oddness = 1.0
             for number in range(WARP_SIZE):
                 oddness *= 1 + (warp[number] / spreads[number]) ** 2 / _TAIL

@@ -36,7 +36,8 @@ def train(
     from ._shape_data import stored_examples
 
     check_destination(out)
-    given = {name: value for name, value in (("epochs", epochs), ("learning_rate", learning_rate)) if value is not None}
+    asked: dict[str, Any] = {"epochs": epochs, "learning_rate": learning_rate}
+    given = {name: value for name, value in asked.items() if value is not None}
     if not data and (model or scratch or shapes):
         raise InputError("--model, --scratch and --shapes are for training on your own --data")
     if model and scratch:
@@ -68,10 +69,10 @@ def evaluate(
     *,
     data: Data = (),
     shapes: Shapes = None,
+    bare: Annotated[bool, "Use the contact points alone, as a tap file gives them."] = False,
+    objects: Objects = 45,
     model: Model = None,
     seed: Seed = 0,
-    objects: Objects = 45,
-    bare: Annotated[bool, "Use the contact points alone, as a tap file gives them."] = False,
     baseline: Baseline = False,
     splits: Annotated[int, "The paper's protocol: train anew on this many splits by object (it uses 3)."] = 0,
     epochs: Epochs = None,
