@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from scipy.spatial.transform import Rotation
 
 from ..errors import unknown_name
+from ..twin.modes.sampling import normals_and_areas
 from .modes import FoundModes
 
 _MOST_DRAWN = 12
@@ -37,7 +38,7 @@ def draw_modes(found: FoundModes, path: str | Path) -> None:
     for mode in range(count):
         amounts = np.linalg.norm(shapes[..., mode], axis=1)
         corners = (seen - middle + shapes[..., mode] @ _VIEW.T * (_SWING * size / amounts.max()))[faces]
-        normals = trimesh.util.unitize(trimesh.triangles.cross(corners))
+        normals = normals_and_areas(corners)[0]
         light = 0.55 + 0.45 * np.abs(normals @ (-0.36, 0.48, 0.8))
         colours = colormaps["viridis"](amounts[faces].mean(axis=1) / amounts.max())[:, :3] * light.clip(0, 1)[:, None]
         order = np.argsort(corners[..., 2].mean(axis=1))

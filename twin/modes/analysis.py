@@ -101,7 +101,7 @@ def _discretise(parts: Sequence[Part], materials: np.ndarray, effort: float) -> 
 def _placed(matrix: sparse.csr_array | sparse.bsr_array, start: int, count: int) -> sparse.sparray:
     """The matrix on the diagonal of one with `count` blocks, from block `start` on."""
     own = len(matrix.indptr) - 1
-    size = count * matrix.shape[0] // own
+    size = count * (3 if isinstance(matrix, sparse.bsr_array) else 1)
     starts = np.pad(matrix.indptr, (start, count - start - own), mode="edge")
     return type(matrix)((matrix.data, matrix.indices + np.int32(start), starts), shape=(size, size))
 

@@ -8,6 +8,8 @@ from scipy import sparse
 from scipy.linalg import blas, lapack
 
 _LEAF_BLOCKS = 48
+_potrf, _trtri = lapack.get_lapack_funcs(("potrf", "trtri"), dtype=float)
+_trmm, _syrk = blas.get_blas_funcs(("trmm", "syrk"), dtype=float)
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,13 @@ class Cholesky:
             for child_later, child_update in children:
                 _extend_add(child_update.T, _rows_of(slot[child_later]), corner.T, below.T, update.T)
             if n:
-                corner, failed = lapack.dpotrf(corner, lower=1, overwrite_a=1, clean=1)
+                corner, failed = _potrf(corner, lower=1, overwrite_a=1, clean=1)
                 if failed:
                     raise np.linalg.LinAlgError("the matrix is not positive definite")
-                corner, _ = lapack.dtrtri(corner, lower=1, overwrite_c=1)
+                corner, _ = _trtri(corner, lower=1, overwrite_c=1)
                 if m:
-                    below = blas.dtrmm(1.0, corner, below, side=1, lower=1, trans_a=1, overwrite_b=1)
-                    update = blas.dsyrk(-1.0, below, beta=1.0, c=update, lower=1, overwrite_c=1)
+                    below = _trmm(1.0, corner, below, side=1, lower=1, trans_a=1, overwrite_b=1)
+                    update = _syrk(-1.0, below, beta=1.0, c=update, lower=1, overwrite_c=1)
                 self._fronts.append(_Front(slice(3 * start, 3 * stop), _rows_of(later), corner, below))
             updates.append((later, update))
 
@@ -62,7 +64,7 @@ class Cholesky:
         result = loads[self._order]
         for front in self._fronts:
             own = result[front.own]
-            own[:] = blas.dtrmm(1.0, front.inverse, own.T, side=1, lower=1, trans_a=1, overwrite_b=1).T
+            own[:] = _trmm(1.0, front.inverse, own.T, side=1, lower=1, trans_a=1, overwrite_b=1).T
             _subtract_rows(result, front.later, front.below @ own)
         return result
 
@@ -72,7 +74,7 @@ class Cholesky:
         for front in reversed(self._fronts):
             own = work[front.own]
             own -= front.below.T @ work.take(front.later, axis=0)
-            own[:] = blas.dtrmm(1.0, front.inverse, own.T, side=1, lower=1, overwrite_b=1).T
+            own[:] = _trmm(1.0, front.inverse, own.T, side=1, lower=1, overwrite_b=1).T
         result = np.empty_like(work)
         result[self._order] = work
         return result

@@ -36,7 +36,7 @@ class Corners:
         chosen = _one_per_facing(grid, surface, normals, 6)
         points, normals = surface[chosen], normals[chosen]
         first, second = KDTree(points, balanced_tree=False).query_pairs(0.35 * size, output_type="ndarray").T
-        cosines = sum(axis[first] * axis[second] for axis in normals.T.copy())
+        cosines = np.asarray(sum(axis[first] * axis[second] for axis in normals.T.copy()))
         first, second, cosines = (column[np.abs(cosines) < _SHARP] for column in (first, second, cosines))
         offsets = points[second] - points[first]
         rises = np.stack([np.sum(offsets * normals[first], axis=1), -np.sum(offsets * normals[second], axis=1)]) / 2
@@ -65,7 +65,7 @@ class Corners:
             tree = KDTree(grid.scaled(self.points[own]), leafsize=32)
             distances, nearest = tree.query(grid.scaled(points[near]), eps=0.3, distance_upper_bound=radius)
             within = np.isfinite(distances)
-            sharpness = np.minimum(1 - np.cos(self.angles[own[nearest[within]]]), 1) ** 1.5
+            sharpness = np.minimum(1 - np.cos(self.angles[own[np.asarray(nearest)[within]]]), 1) ** 1.5
             own_shares = _SOFTENING * sharpness * (1 - distances[within] / radius)
             shares[near[within]] = np.maximum(shares[near[within]], own_shares)
         return shares

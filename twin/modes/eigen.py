@@ -89,7 +89,7 @@ def _lanczos(operator: Callable[[np.ndarray], np.ndarray], start: np.ndarray, co
     most = min(8 * wanted + 20 * _BLOCK, len(start) - _BLOCK)
     basis = np.empty((most + _BLOCK, len(start)))
     projected = np.zeros((most + _BLOCK, most + _BLOCK))
-    block = linalg.qr(start, mode="economic")[0]
+    block = np.linalg.qr(start)[0]
     for size in range(_BLOCK, most + 1, _BLOCK):
         newest = slice(size - _BLOCK, size)
         basis[newest] = block.T
@@ -99,7 +99,7 @@ def _lanczos(operator: Callable[[np.ndarray], np.ndarray], start: np.ndarray, co
             overlap = basis[rows] @ image
             image -= basis[rows].T @ overlap
             projected[rows, newest] += overlap
-        block, coupling = linalg.qr(image, mode="economic", check_finite=False)
+        block, coupling = np.linalg.qr(image)
         if size >= 2 * wanted:
             values, vectors = linalg.eigh(projected[:size, :size], lower=False, driver="evd")
             values, vectors = values[::-1][:wanted], vectors[:, ::-1][:, :wanted]

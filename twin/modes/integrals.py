@@ -29,12 +29,12 @@ class Integrals:
         terms = np.zeros((pattern.nnz, 10))
         left, right = (self.pattern.indptr, self.pattern.indices), (weights.indptr, weights.indices)
         indices = [array.astype(np.int64) for array in (*left, *right, pattern.indptr, pattern.indices)]
-        _multiply(self.terms, weights.data, terms, pattern.shape[1], *indices)
+        _multiply(self.terms, weights.data, terms, int(weights.indices.max(initial=0)) + 1, *indices)
         return Integrals(pattern, terms)
 
     def bordered(self, rows: "Integrals") -> "Integrals":
         """The symmetric matrix that has this one in its corner, and these further rows."""
-        own = self.pattern.shape[0]
+        own = len(self.pattern.indptr) - 1
         old, new = _numbered(self.pattern, 1), _numbered(rows.pattern, 1 + len(self.terms))
         numbers = sparse.vstack([sparse.hstack([old, -sparse.csr_array(new[:, :own].T)]), new], "csr")
         terms = np.concatenate([self.terms, rows.terms]).take(np.abs(numbers.data) - 1, axis=0)
@@ -54,7 +54,7 @@ class Integrals:
         blocks = (self.terms[:, :9] @ law.reshape(9, 9)).reshape(-1, 3, 3)
         layout, count = (
             (self.pattern.indices.astype(np.int32), self.pattern.indptr.astype(np.int32)),
-            self.pattern.shape[0],
+            len(self.pattern.indptr) - 1,
         )
         return (
             sparse.bsr_array((blocks, *layout), shape=(3 * count, 3 * count)),

@@ -49,8 +49,10 @@ class RefinedSplines:
             zone = zone[covered[:-3, :-3, :-3].ravel()[grid.locate(points.take(zone, axis=0))[0]]]
             finer = Splines(grid, points[zone])
             used = np.flatnonzero(wanted[tuple(np.round(grid.scaled(finer.centres) + 1).astype(int).T)])
-            own = sparse.eye_array(len(finer.centres), format="csr")[:, used]
-            expansion = sparse.hstack([finer.from_coarser(splines, points[zone]) @ expansion, own], "csr")
+            own = sparse.csr_array(sparse.eye_array(len(finer.centres)))[:, used]
+            expansion = sparse.csr_array(
+                sparse.hstack([finer.from_coarser(splines, points[zone]) @ expansion, own], "csr")
+            )
             self._levels.append(_Level(finer, zone, used, expansion))
             splines = finer
         self.centres = np.concatenate([self.coarsest.centres, *(one.splines.centres[one.used] for one in self._levels)])
@@ -58,7 +60,7 @@ class RefinedSplines:
     def values(self, points: np.ndarray, derivative: int | None = None) -> sparse.csr_array:
         """Every spline's value (n, splines) at points in the solid, or its derivative along one axis."""
         finer = [level.splines.values(points, derivative)[:, level.used] for level in self._levels]
-        return sparse.hstack([self.coarsest.values(points, derivative), *finer], "csr")
+        return sparse.csr_array(sparse.hstack([self.coarsest.values(points, derivative), *finer], "csr"))
 
     def integrate(self, volumes: np.ndarray, filler: float) -> Integrals:
         """Integrals of all the splines against each other, given the volume (n,) of each point."""
@@ -73,7 +75,7 @@ class RefinedSplines:
             rows = over(level.splines, level.used, level.zone, 0).times(level.expansion)
             # Details are zero in a rigid motion, so a faint spring to the ground can stand in for the filler.
             entries = rows.pattern.tocoo()
-            diagonal = np.flatnonzero(entries.col == entries.row + whole.pattern.shape[0])
+            diagonal = np.flatnonzero(entries.col == entries.row + len(whole.pattern.indptr) - 1)
             rows.terms[diagonal, :9:4] += 1e-2 * filler * level.splines.grid.cell.min()
             whole = whole.bordered(rows)
         return whole

@@ -50,7 +50,7 @@ class Solid:
         filler = _FILLER * self._moduli[faces.parts].min() * min(thickness / grid.cell.max(), 1) ** 3
         self.stiffness, self.mass = {}, {}
         for index in np.unique(materials[faces.parts]):
-            material = parts[np.argmax(materials == index)].material
+            material = parts[int(np.argmax(materials == index))].material
             integrals = splines.integrate(volumes * (materials[point_parts] == index), filler / material.youngs_modulus)
             self.stiffness[index], self.mass[index] = integrals.matrices(material, self.axes)
 

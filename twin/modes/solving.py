@@ -83,13 +83,13 @@ def _problem(part: Part) -> str | None:
 
 
 def _entry(model: ObjectModel, count: int, fineness: float) -> Path:
-    digest = hashlib.sha256(np.array([_METHOD, count, fineness], float))
+    digest = hashlib.sha256(np.array([_METHOD, count, fineness], float).data)
     for part in model.parts:
         material = part.material
         constants = [material.youngs_modulus, material.poisson_ratio, material.density, part.wall_thickness]
-        digest.update(np.array([*constants, len(part.vertices), len(part.faces)], float))
-        digest.update(np.ascontiguousarray(part.vertices, float))
-        digest.update(np.ascontiguousarray(part.faces, np.int32))
+        digest.update(np.array([*constants, len(part.vertices), len(part.faces)], float).data)
+        digest.update(np.ascontiguousarray(part.vertices, float).data)
+        digest.update(np.ascontiguousarray(part.faces, np.int32).data)
     folder = Path(os.environ.get("SONICTAP_CACHE") or platformdirs.user_cache_dir("sonictap"))
     return folder / "modes" / f"{digest.hexdigest()[:32]}.npz"
 

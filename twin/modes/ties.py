@@ -41,7 +41,12 @@ def _contacts(bodies: Sequence[Body]) -> Iterator[Tie]:
             near = tree.query(nodes, distance_upper_bound=reach.max())[0] < reach
             held = np.flatnonzero(near | solid.contains(nodes))
             if len(held):
-                yield shell, shell.anchors(held), solid, solid.anchors_near(nodes[held], tree.query(nodes[held])[1])
+                yield (
+                    shell,
+                    shell.anchors(held),
+                    solid,
+                    solid.anchors_near(nodes[held], np.asarray(tree.query(nodes[held])[1])),
+                )
 
 
 def _touching_nodes(shell: Shell, half: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -91,13 +96,13 @@ def _loose_ties(bodies: Sequence[Body], contacts: list[sparse.bsr_array]) -> Ite
             return
         distances, nearest = KDTree(point[joined]).query(point[rest])
         closer = distances < gaps[rest]
-        gaps[rest[closer]], partners[rest[closer]] = distances[closer], joined[nearest[closer]]
+        gaps[rest[closer]], partners[rest[closer]] = distances[closer], joined[np.asarray(nearest)[closer]]
         best = rest[np.argmin(gaps[rest])]
         newest, here, there = label[best], owner[best], owner[partners[best]]
         alike = (label == newest) & (owner == here) & (owner[partners] == there)
         held = np.flatnonzero(alike & (gaps <= gaps[best] + _LOOSE_REACH))
         held = held[thin_out(point[held], _MOST_LOOSE_TIES)[0]]
-        first, second = bodies[here], bodies[there]
+        first, second = bodies[int(here)], bodies[int(there)]
         yield first, first.anchors(index[held]), second, second.anchors(index[partners[held]])
 
 
