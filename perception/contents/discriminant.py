@@ -1,4 +1,4 @@
-"""The parts of our model, as plain arrays: a linear discriminant of kinds, and a kernel regression of amounts."""
+"""The parts of our model, as plain arrays: a discriminant of kinds, and a kernel regression of amounts."""
 
 import numpy as np
 import scipy.linalg
@@ -11,11 +11,18 @@ _KERNEL_WIDTH, _RIDGE = 0.2, 0.1
 _MOST_LANDMARKS = 600
 
 
-def fit_discriminant(rows: np.ndarray, numbers: np.ndarray, count: int) -> Weights:
+def fit_discriminant(
+    rows: np.ndarray, numbers: np.ndarray, count: int, landmarks: int, random: np.random.Generator
+) -> Weights:
     """Gaussians with one shrunk covariance, for standardised `rows` (n, width) of class `numbers` (n,).
 
-    A class with no rows gets the overall mean.
+    With `landmarks`, the Gaussians lie in the space of a kernel, so a class may take any shape.
     """
+    weights, basis = {}, np.eye(rows.shape[1])
+    if landmarks:
+        weights["landmarks"], basis = _kernel_basis(rows, landmarks, random)
+        basis /= (_kernel(rows, weights["landmarks"]) @ basis).std(axis=0).mean() + 1e-9
+        rows = _kernel(rows, weights["landmarks"]) @ basis
     members = numbers == np.arange(count)[:, None]
     means = members @ rows / np.maximum(members.sum(axis=1, keepdims=True), 1)
     within = rows - means[numbers]
@@ -28,11 +35,12 @@ def fit_discriminant(rows: np.ndarray, numbers: np.ndarray, count: int) -> Weigh
     centres = means @ whitening
     # The first count - 1 axes tell the classes apart, and the rest only say how strange a row is.
     axes = np.linalg.svd(centres - centres.mean(axis=0))[2].T
-    return {"projection": (whitening @ axes).astype(np.float32), "centres": (centres @ axes).astype(np.float32)}
+    return weights | {"projection": basis @ whitening @ axes, "centres": centres @ axes}
 
 
 def class_distances(weights: Weights, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Squared distances (n, classes) to each centre along the axes that part them, and (n,) along the others."""
+    rows = _kernel(rows, weights["landmarks"]) if "landmarks" in weights else rows
     points, centres = rows @ weights["projection"], weights["centres"]
     parting = min(len(centres) - 1, points.shape[1] - 1)
     across = np.square(points[:, parting:] - centres[0, parting:]).sum(axis=1)
@@ -41,9 +49,7 @@ def class_distances(weights: Weights, rows: np.ndarray) -> tuple[np.ndarray, np.
 
 def fit_amounts(rows: np.ndarray, amounts: np.ndarray, folds: np.ndarray, random: np.random.Generator) -> Weights:
     """Learn `amounts` (n,), and from the errors on each held-out fold (n,) how far to trust a row."""
-    landmarks = rows[random.permutation(len(rows))[:_MOST_LANDMARKS]].astype(np.float16)
-    among = _kernel(landmarks, landmarks) + 1e-6 * np.eye(len(landmarks))
-    basis = np.linalg.inv(np.linalg.cholesky(among)).T
+    landmarks, basis = _kernel_basis(rows, _MOST_LANDMARKS, random)
     features = _kernel(rows, landmarks) @ basis
 
     def regression(chosen: np.ndarray, targets: np.ndarray, ridge: float) -> tuple[np.ndarray, float]:
@@ -70,6 +76,13 @@ def pooled_amount(weights: Weights, rows: np.ndarray) -> float:
     amounts, errors = (_kernel(rows, weights["landmarks"]) @ weights["slopes"] + weights["means"]).T
     trust = np.maximum(errors, 0.3 * weights["means"][1] + 1e-9) ** -2.0
     return float(np.clip(np.average(amounts, weights=trust), *weights["limits"]))
+
+
+def _kernel_basis(rows: np.ndarray, most: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Some rows as landmarks, and the matrix that turns the kernel against them into Nystrom's features."""
+    landmarks = rows[random.permutation(len(rows))[:most]].astype(np.float16)
+    among = _kernel(landmarks, landmarks) + 1e-6 * np.eye(len(landmarks))
+    return landmarks, np.linalg.inv(np.linalg.cholesky(among)).T
 
 
 def _kernel(rows: np.ndarray, landmarks: np.ndarray) -> np.ndarray:

@@ -12,13 +12,14 @@ from ...rig.streams import SAMPLE_RATE
 from .sounds import Sound, samples_of, spectra
 
 _WINDOW = 512
-_BAND_EDGES = np.array([80, 250, 420, 600, 850, 1100, 1400, 1750, 2150, 2600, 3200, 3900, 4700, 5700, 7000, 8600, 11000, 15000])  # fmt: skip
+_BAND_EDGES = 10 * np.array([8, 25, 42, 60, 85, 110, 140, 175, 215, 260, 320, 390, 470, 570, 700, 860, 1100, 1500])
 _WIDE_BANDS = np.array([0, 4, 9, 14])  # edges, in bands
 _FLUTTER_EDGES = np.array([0.006, 0.015, 0.032, 0.055, 0.075, 0.1, 0.2, 0.4, 0.7])  # of 86 Hz
 _PHASES = 16
 _QUIET_PHASES = slice(4, 10)  # of 32 in order of power; in the very quietest the arm is at rest
 _BLOCK = 22  # samples, half a millisecond
 _JUMPS = (1.0, 2.0, 3.5)  # natural logarithms of power
+_AUDIBLE = 1.1
 _DEPTHS = (1.5, 3.0, 4.5, 6.0, 8.0)
 
 
@@ -82,8 +83,14 @@ def _impacts(samples: np.ndarray) -> np.ndarray:
     ordered = np.sort(heights)[::-1]
     ranked = ordered[np.minimum([1, 3, 7, 15, 31, 63], len(ordered) - 1)] - top
     above = (level[:, None] > bars).sum(axis=0)
+    # More dice hit no harder, but they go on hitting for longer in each part of the turn.
+    loud = np.maximum(level - np.median(level), 0)
+    starts = np.linspace(0, len(level), _PHASES, endpoint=False).astype(int)
+    hits = peaks & (rise > _JUMPS[0]) & (maximum_filter1d(loud, 5) > _AUDIBLE)
+    timed = [np.add.reduceat(each, starts) for each in (hits, loud > _AUDIBLE)]
+    tallies = np.log1p(np.concatenate([*counts, above, *timed]))
     return np.concatenate(
-        [np.log1p(np.ravel(counts)), np.log1p(above), spread, ranked, [np.log(max(top - floor, 0) + 0.1)]]
+        [tallies, spread, ranked, np.maximum.reduceat(loud, starts), [np.log(max(top - floor, 0) + 0.1)]]
     )
 
 

@@ -1,7 +1,8 @@
 """Our model of contents: the kind, "unknown" for a stranger, and the amount of dice or liquid."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -16,7 +17,7 @@ from ..model_files import ModelFile, load_model, prefixed, save_model, shipped_m
 from ..open_set import OpenSetClassifier
 from ..open_set.neighbours import checked_rows, group_numbers
 from ..open_set.radii import fit_radii
-from .discriminant import class_distances, fit_amounts, fit_discriminant, pooled_amount
+from .discriminant import Weights, class_distances, fit_amounts, fit_discriminant, pooled_amount
 from .features import shake_features
 from .labels import join_label, unit_of
 from .sounds import Sound
@@ -24,6 +25,7 @@ from .sounds import Sound
 KIND = "shake-discriminant-1"
 
 _FOLDS = 5
+_LANDMARKS, _ROWS_FOR_A_KERNEL = 300, 1000  # with fewer rows a linear discriminant does as well
 
 Shakes = Sequence[Sound] | np.ndarray
 
@@ -66,8 +68,10 @@ class ContentsRecognizer(OpenSetClassifier):
             group_numbers(groups, len(rows)),
             np.random.default_rng(self.random_state),
         )
-        self.weights_ |= fit_discriminant(rows, numbers, len(self.classes_))
-        self._calibrate(rows, numbers, _folds(groups, numbers))
+        landmarks = _LANDMARKS if len(rows) >= _ROWS_FOR_A_KERNEL else 0
+        learn = partial(fit_discriminant, count=len(self.classes_), landmarks=landmarks, random=random)
+        self.weights_ |= learn(rows, numbers)
+        self._calibrate(learn, rows, numbers, _folds(groups, numbers))
         amounts = np.full(len(rows), np.nan) if amounts is None else np.asarray(amounts, float)
         self.amounts_ = {}
         for kind in self.classes_.tolist():
@@ -150,14 +154,14 @@ class ContentsRecognizer(OpenSetClassifier):
     def _logits(self, X: Shakes) -> np.ndarray:
         return -class_distances(self.weights_, self._standardised(_rows(X)))[0] / (2 * self.temperature_)
 
-    def _calibrate(self, rows: np.ndarray, numbers: np.ndarray, folds: np.ndarray) -> None:
+    def _calibrate(
+        self, learn: Callable[..., Weights], rows: np.ndarray, numbers: np.ndarray, folds: np.ndarray
+    ) -> None:
         count = len(self.classes_)
         along, across = np.empty((len(rows), count)), np.empty(len(rows))
         for fold in np.unique(folds):
             held = folds == fold
-            along[held], across[held] = class_distances(
-                fit_discriminant(rows[~held], numbers[~held], count), rows[held]
-            )
+            along[held], across[held] = class_distances(learn(rows[~held], numbers[~held]), rows[held])
         self.temperature_ = max(fit_temperature(-along / 2, numbers), 1.0)
         nearest, sizes = along.argmin(axis=1), _sizes(along, across)
         self.weights_["radii"] = np.array([fit_radii(each, nearest, count, self.keep) for each in sizes])

@@ -26,7 +26,10 @@ from ..collect_plan import catalogue_sample
 from . import task_cache
 
 STUDY_MOTIONS = ("rotate-90", "rotate-180", "rotate-180-horizontal", "upward")
-HEAVIER = ["barley-rice", "black-bean", "black-rice", "brown-rice", "sorghum", "grits", "mung-bean", "red-bean", "soybean", "yellow-millet"]
+HEAVIER = (
+    *("barley-rice", "black-bean", "black-rice", "brown-rice", "sorghum"),
+    *("grits", "mung-bean", "red-bean", "soybean", "yellow-millet"),
+)
 MOST_DICE = 6
 LEAST_WATER, MOST_WATER = 50e-6, 400e-6  # m3
 
