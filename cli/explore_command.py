@@ -14,6 +14,7 @@ from .output import json_option, show
 @click.command()
 @object_options()
 @click.option("--contents", help="Grasp and shake it with this inside: dice:3, water:200ml, mung-bean:50g.")
+@click.option("--sealed/--open", default=None, help="Whether it may be turned over. On a rig it counts as open.")
 @click.option("--policy", help="A policy, or a protocol: shake, pour, slide or touch.  [default: heuristic]")
 @click.option("--pickup", type=click.Choice(["fingertips", "object"]), help="Where the twin's microphones are.")
 @click.option("--backend", default="twin", help="twin or hardware.")
@@ -29,9 +30,7 @@ def command(source: Any, as_json: bool, **options: Any) -> None:
     with redirect_stdout(sys.stderr):
         exploration = explore(source, progress=True, **{k: v for k, v in options.items() if v is not None})
     facts = exploration.summary()
-    lines = [
-        f"{facts['object']}: {facts['contacts']} contacts and {facts['collisions']} collisions in {facts['steps']} steps"
-    ]
+    lines = ["{object}: {contacts} contacts and {collisions} collisions in {steps} steps".format(**facts)]
     lines += facts["notes"]
     lines += [
         f"{asked}: {answer}" + (truth and f". Truth: {truth}") for asked, answer, truth in exploration.perceived.rows

@@ -23,9 +23,7 @@ from .output import json_option, show
     help="Draw the objects in this PNG or JPEG file.",
 )
 @json_option
-def command(
-    category: str | None, split: str | None, folder: Path | None, sheet: Path | None, as_json: bool
-) -> None:
+def command(category: str | None, split: str | None, folder: Path | None, sheet: Path | None, as_json: bool) -> None:
     """List, export or draw the catalogue's objects."""
     from ..assets import catalogue
 

@@ -25,8 +25,9 @@ RESET_OPTIONS = tuple(field.name for field in fields(Setup) if field.name != "se
 
 @dataclass(frozen=True)
 class EnvState:
-    """A moment of an episode in the twin. It can be restored any number of times, in any env made alike."""
+    """A moment of an episode in the twin, to restore any number of times in an env made alike and reset once."""
 
+    made_with: tuple[Any, ...]
     simulator: Any
     placed: Placed
     grip: Grip | None
@@ -64,10 +65,12 @@ class SonicTapEnv(gymnasium.Env[Observation, Any]):
             raise InputError(f"max_steps must be a whole number from 1 up, not {max_steps!r}")
         if render_mode and isinstance(backend, str) and backend != "twin":
             raise InputError("render_mode can be set only in the twin; leave it out on this backend")
+        if reward is not None and not (callable(reward) and hasattr(reward, "reset")):
+            raise InputError("a reward needs the methods reset() and __call__(observation, seconds)")
+        if isinstance(object, list | tuple) and not object:
+            raise InputError("the list of objects is empty")
         asked = {"pickup": pickup, "randomize": randomize, "conditions": conditions}
-        self.backend = open_backend(
-            backend, rig, robot, audio, {k: v for k, v in asked.items() if v is not None}
-        )
+        self.backend = open_backend(backend, rig, robot, audio, {k: v for k, v in asked.items() if v is not None})
         try:
             self.robot = self.backend.robot
             self.actions = ActionCodec(self.robot, primitives)
@@ -81,6 +84,7 @@ class SonicTapEnv(gymnasium.Env[Observation, Any]):
         # Vector envs hand every copy the same reward object.
         self._reward = NewSurface() if reward is None else copy.deepcopy(reward)
         self._audio, self._objects = audio, object
+        self._made_with = audio, pickup or "fingertips", self.robot
         self._steps: int | None = None
 
     @property
@@ -101,7 +105,7 @@ class SonicTapEnv(gymnasium.Env[Observation, Any]):
                     f"the hand could not move clear of the base: {parked.refusal or 'it hit something'}"
                 )
         placed = self._controller.placed = self.backend.reset(setup)
-        self._controller.grip, self._steps = None, 0
+        self._controller.grip, self._controller.reading, self._steps = None, Reading(), 0
         self._reward.reset()
         info: dict[str, Any] = {
             "object": placed.name or "",
@@ -143,11 +147,15 @@ class SonicTapEnv(gymnasium.Env[Observation, Any]):
     def get_state(self) -> EnvState:
         simulator, controller = self._twin("save its state").get_state(), self._controller
         reward, generator = copy.deepcopy((self._reward, self.np_random))
-        return EnvState(simulator, controller.placed, controller.grip, reward, self._steps or 0, generator)
+        return EnvState(
+            self._made_with, simulator, controller.placed, controller.grip, reward, self._steps or 0, generator
+        )
 
     def set_state(self, state: EnvState) -> None:
         if not self._simulator:
             raise InputError("only the twin can restore a state")
+        if state.made_with != self._made_with:
+            raise InputError("this state comes from an env with another audio, pickup or robot")
         self._simulator.set_state(state.simulator)
         self._controller.placed, self._controller.grip, self._steps = state.placed, state.grip, state.steps
         self._reward, self.np_random = copy.deepcopy((state.reward, state.generator))
@@ -160,7 +168,11 @@ class SonicTapEnv(gymnasium.Env[Observation, Any]):
         return self._simulator
 
     def _setup(self, options: Mapping[str, Any]) -> Setup:
+        if not isinstance(options, Mapping):
+            raise InputError(f'options is a mapping such as {{"object": "mug-003"}}, not {options!r}')
         for name, value in options.items():
+            if name == "position" and value is not None and np.shape(value) != (2,):
+                raise InputError(f"position is (x, y) in metres, of shape (2,), not {value!r}")
             if name not in RESET_OPTIONS:
                 raise unknown_name("reset option", name, RESET_OPTIONS)
             if name in ("mounted", "sealed") and not isinstance(value, bool | np.bool_ | None):
@@ -169,7 +181,7 @@ class SonicTapEnv(gymnasium.Env[Observation, Any]):
                 raise InputError(f"conditions must map names to values, not be {value!r}")
         seed, objects = int(self.np_random.integers(2**62)), self._objects
         if isinstance(objects, list | tuple):
-            objects = objects[seed % len(objects)] if objects else None
+            objects = objects[seed % len(objects)]
         return Setup(seed, **{"object": objects, **{k: v for k, v in options.items() if v is not None}})
 
     def _observe(self, reading: Reading) -> Observation:
@@ -178,6 +190,4 @@ class SonicTapEnv(gymnasium.Env[Observation, Any]):
             return controller.observe(audio=self._audio)
         if self.render_mode == "human":
             self.render()
-        return observe(
-            reading, status, controller.pose(status), holding=controller.grip is not None, audio=self._audio
-        )
+        return observe(reading, status, controller.pose(status), holding=controller.grip is not None, audio=self._audio)

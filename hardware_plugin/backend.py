@@ -174,7 +174,9 @@ class HardwareBackend:
             self._hand.check_temperature(finger)  # an overheated servo stalls just like a blocked one
 
     def _wait(self, wait: Wait) -> None:
-        if wait.cue:
+        if wait.cue and wait.confirm:
+            prompts.confirm(self.rig.operator, wait.cue)
+        elif wait.cue:
             prompts.give_cue(self.rig.operator, wait.cue, wait.duration)
         end = time.monotonic() + wait.duration
         while time.monotonic() < end:

@@ -16,7 +16,7 @@ try:
     import panda_py
     from panda_py import controllers, libfranka
 except ImportError as error:
-    raise HardwareError("the arm needs panda-python: pip install 'sonictap[panda]'") from error
+    raise HardwareError("the arm needs panda-python: pip install '.[panda]'") from error
 
 _TICK = 0.002  # s between set-points
 # After a pause of this process the path skips at most this far, s: about as far as the arm has coasted.

@@ -39,6 +39,17 @@ def place(operator: Operator, setup: Setup) -> Placed:
     return placed
 
 
+def confirm(operator: Operator, request: str) -> None:
+    """Ask for something that keeps an object safe, and wait for it even when `operator.wait` is off."""
+    if operator.socket:
+        return
+    _tell(f"{request} Then press Enter.")
+    if not sys.stdin.readline():
+        raise HardwareError(
+            "the fingers are closed and may hold something: run in a terminal, to say when they may open"
+        )
+
+
 def give_cue(operator: Operator, cue: str, seconds: float) -> None:
     if operator.socket:
         _ask_emulator(operator.socket, "cue", {"text": cue, "seconds": seconds})

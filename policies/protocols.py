@@ -17,11 +17,12 @@ class ShakeProtocol(ScriptedPolicy):
     """Lift the object, shake it in each of `motions`, and put it down. An open one refuses the turns."""
 
     motions: Sequence[str] = ("wrist", "horizontal")
+    clearance: float = SAFE_CLEARANCE
     reset_options: ClassVar[dict[str, Any]] = {"mounted": False}
     usual_subject: ClassVar[dict[str, str]] = {"contents": "dice:3"}
 
     def script(self) -> Script:
-        observation = yield Grasp()
+        observation = yield Grasp(clearance=self.clearance)
         for motion in self.motions:
             if observation["holding"][0]:
                 observation = yield Shake(motion)
@@ -36,11 +37,12 @@ class PourProtocol(ScriptedPolicy):
     portion: str = "100ml"
     count: int = 3
     seconds: float = 13.0
+    clearance: float = SAFE_CLEARANCE
     reset_options: ClassVar[dict[str, Any]] = {"mounted": False, "sealed": False}
     usual_subject: ClassVar[dict[str, str]] = {"object": "water-bottle"}
 
     def script(self) -> Script:
-        observation = yield Grasp()
+        observation = yield Grasp(clearance=self.clearance)
         for _ in range(self.count):
             if observation["holding"][0]:
                 observation = yield Listen(self.seconds, f"pour:{self.portion}")
@@ -59,9 +61,11 @@ class SlideProtocol(ScriptedPolicy):
 
     def script(self) -> Script:
         clearance, done = self.clearance, 0
-        while done < self.count and clearance > 0.025:
+        while done < self.count and clearance > 0.04:
             height = self.rng.uniform(0.058, 0.064)
             observation = yield Slide("left", height, clearance=clearance, distance=self.distance)
+            if observation["collision"][0]:
+                return
             if observation["contact"].any():
                 done += 1
             else:

@@ -22,7 +22,9 @@ _PROBE_ROLLS = {"right": -np.pi / 2, "back": 0.0, "left": np.pi / 2}
 _PROBE_OVERRUN = 0.02  # m past the place aimed at
 _OPEN = np.zeros(FINGERS)
 _OPEN_ENOUGH = 0.05
+_GRIPPING = 1.2  # rad; fingers less closed than this cannot hold anything
 _STEP_IN = 0.025  # m; closed fingers have swept this much of the space before the palm
+_LEAST_STEP, _FEEL_ABOVE = 0.008, 0.025
 _SETTLING = 0.3  # s for contents, a grip or a struck object to come to rest
 
 
@@ -50,13 +52,14 @@ def closer_clearance(clearance: float, contact_radii: np.ndarray) -> float:
 
 
 class Controller:
-    """The one place where primitives become motions. `placed` and `grip` are its only state."""
+    """The one place where primitives become motions. An episode's state is `placed` and `grip`."""
 
     def __init__(self, backend: Backend) -> None:
         self.backend, self.robot = backend, backend.robot
         self.planner = Planner(backend.robot)
         self.placed = Placed(None)
         self.grip: Grip | None = None
+        self._commanded = False
         self.reading = Reading()  # of the latest primitive, kept even when a fault cuts it short
 
     def perform(self, primitive: p.Primitive) -> Reading:
@@ -71,10 +74,16 @@ class Controller:
 
     def park(self) -> Reading:
         """Put down what is held, open the fingers and wait above the base, so that the object can be changed."""
-        if self.grip and self.perform(p.Release()).collision:
-            return self.reading
+        if self.grip:
+            self.perform(p.Release())
+            if self.grip:
+                return self.reading
         self.reading = Reading()
         try:
+            closed = self.backend.status().finger_angles > _GRIPPING
+            if not self._commanded and self.backend.has_arm and closed[:2].any() and closed[2:].any():
+                # An earlier run may have ended with an object in the air.
+                self._run(Wait(0.02, "The fingers are about to open. Take hold of anything that is in them.", True))
             self._go(self._travel(self.planner.hubs["top"]))
         except Refused as refusal:
             self.reading.refusal = str(refusal)
@@ -143,38 +152,21 @@ class Controller:
         self._open()
 
     def _grasp(self, grasp: p.Grasp) -> None:
-        motion, planner = self.robot.motion, self.planner
+        motion = self.robot.motion
         lift = grasp.lift and self.backend.has_arm
         if grasp.lift and self.placed.mounted:
             raise Refused("a mounted object cannot be lifted; reset with mounted=False, or grasp with lift=False")
-        clearance, station = grasp.clearance, self._station("left", grasp)
+        station = self._station("left", grasp)
         travel = self._travel(station)
         if lift:
             self._lift_path(travel[-1], station)
         self._go(travel)
-        aim = np.add(planner.origin[:2], (grasp.x, grasp.y))
         with self._recorded():
             angles = self._close()
-            while self.backend.has_arm:
-                radii = np.linalg.norm(self.reading.points[self.reading.contact, :2] - aim, axis=1)
-                step = clearance - closer_clearance(clearance, radii)
-                if step < 0.008:
+            while self.backend.has_arm and (nearer := self._step_in(grasp, station)):
+                stayed, station, angles = nearer == station, nearer, self._close()
+                if stayed:
                     break
-                try:
-                    nearer = planner.line(
-                        self.backend.status().joints,
-                        station,
-                        station.backed_off(-step),
-                        motion.approach_speed,
-                    )
-                    if lift:
-                        self._lift_path(nearer[-1], station.backed_off(-step))
-                except Refused:
-                    break
-                self._open()
-                self._run(ArmMove(nearer))
-                clearance, station = clearance - step, station.backed_off(-step)
-                angles = self._close()
             pressing = self.reading.contact
             if not (pressing[:2].any() and pressing[2:].any()):
                 self._open()
@@ -188,6 +180,38 @@ class Controller:
                 self._run(ArmMove(self._lift_path(self.backend.status().joints, station)))
                 self._run(Wait(_SETTLING))
             self._still_holding()
+
+    def _step_in(self, grasp: p.Grasp, station: Station) -> Station | None:
+        """After a closing at `station`, go as much nearer as is safe, with open fingers; or None, without motion."""
+        planner, speed = self.planner, self.robot.motion.approach_speed
+        aim, clearance = np.add(planner.origin[:2], (grasp.x, grasp.y)), station.y - grasp.y
+
+        def room() -> float:
+            radii = np.linalg.norm(self.reading.points[self.reading.contact, :2] - aim, axis=1)
+            return clearance - closer_clearance(clearance, radii)
+
+        step, above = room(), station._replace(z=station.z + _FEEL_ABOVE)
+        if step < _LEAST_STEP:
+            return None
+        try:
+            joints = self.backend.status().joints
+            rise = planner.line(joints, station, above, speed)
+            nearest = planner.line(joints, station, station.backed_off(-step), speed)
+            if grasp.lift:
+                self._lift_path(nearest[-1], station.backed_off(-step))
+        except Refused:
+            return None
+        # The palm is taller than the fingers' span, and a bowl may overhang the stem that they have felt.
+        self._open()
+        self._run(ArmMove(rise))
+        self._close()
+        step = min(step, room())
+        goal = station.backed_off(-step) if step >= _LEAST_STEP else station
+        self._open()
+        self._run(ArmMove(planner.line(self.backend.status().joints, above, station, speed)))
+        if goal != station:
+            self._run(ArmMove(planner.line(self.backend.status().joints, station, goal, speed)))
+        return goal
 
     def _shake(self, shake: p.Shake) -> None:
         self._need_arm(shake)
@@ -334,6 +358,7 @@ class Controller:
     def _run(self, motion: Motion) -> None:
         if not self.backend.run(motion):
             raise _Collision
+        self._commanded = True
 
     @contextmanager
     def _recorded(self, *, sustained: bool = False) -> Iterator[None]:

@@ -56,10 +56,14 @@ class FingerMove:
 
 @dataclass(frozen=True)
 class Wait:
-    """Hold still. A `cue` such as "tap" or "pour:100ml" is for a person to carry out meanwhile."""
+    """Hold still. A `cue` such as "tap" or "pour:100ml" is for a person to carry out meanwhile.
+
+    With `confirm`, the wait lasts until that person says that it is done.
+    """
 
     duration: float
     cue: str | None = None
+    confirm: bool = False
 
 
 Motion = ArmMove | FingerMove | Wait

@@ -19,6 +19,7 @@ LEAST_CLEARANCE = 0.02
 MOST_CLEARANCE = 0.11
 LONGEST_SLIDE = 0.1
 LONGEST_LISTEN = 60.0
+_BY_SIDE: Any = None  # 0.06 m from a side; from the top, with the palm above anything that fits the hand
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Primitive:
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
+            if value is None and field.default is _BY_SIDE and field.name == "z":
+                value = 0.25 if getattr(self, "side", None) == "top" else 0.06
             if field.type is float:
                 if not (type(value) is float or isinstance(value, Real)) or not math.isfinite(value):
                     raise InputError(f"{self.name}: {field.name} must be a finite number, not {value!r}")
@@ -46,7 +49,7 @@ class Tap(Primitive):
     name = "tap"
     choices: ClassVar = {"side": SIDES}
     side: str = "left"
-    z: float = 0.06
+    z: float = _BY_SIDE
     x: float = 0.0
     y: float = 0.0
     clearance: float = SAFE_CLEARANCE
@@ -105,7 +108,7 @@ class Slide(Primitive):
     name = "slide"
     choices: ClassVar = {"side": SIDES}
     side: str = "left"
-    z: float = 0.06
+    z: float = _BY_SIDE
     x: float = 0.0
     y: float = 0.0
     clearance: float = SAFE_CLEARANCE
@@ -119,6 +122,11 @@ class Listen(Primitive):
     name = "listen"
     seconds: float = 1.0
     cue: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.cue, str | None):
+            raise InputError(f'listen: a cue is text such as "tap" or "pour:100ml", not {self.cue!r}')
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from ..rig.guards import ProbeGuard
 from ..rig.motions import ArmMove, FingerMove, Motion
 from ..rig.planner import Planner
 from ..rig.streams import FINGERS, Status, Streams
+from .conditions import MATERIAL_SCALES
 from .core import Core, CoreState
 from .servos import TICK_SECONDS
 from .sweeps import place_stops
@@ -97,7 +98,11 @@ class TwinBackend:
 
     def episode_truth(self) -> dict[str, Any]:
         world = self.core.state.world
-        conditions = {name: value.copy() for name, value in world.conditions.items()}
+        # Objects differ in their number of parts, and vector envs can stack only arrays of one shape.
+        conditions = {
+            name: tuple(value.tolist()) if name in MATERIAL_SCALES else value.copy()
+            for name, value in world.conditions.items()
+        }
         return {
             **self.step_truth(np.zeros(FINGERS, bool)),
             "category": world.model.category,

@@ -31,7 +31,10 @@ class View:
         # Without a screen PyBullet would end the whole process.
         if window and sys.platform == "linux" and not os.environ.get("DISPLAY"):
             raise InputError('render_mode="human" needs a screen, and DISPLAY is not set; use "rgb_array"')
-        self._robot, self._client = robot, Client(pybullet.GUI if window else pybullet.DIRECT)
+        try:
+            self._robot, self._client = robot, Client(pybullet.GUI if window else pybullet.DIRECT)
+        except pybullet.error as error:
+            raise InputError(f'cannot open a window ({error}); use "rgb_array" for all but one env') from error
         self._table, self._fingers = arm_table(robot.arm), finger_table(robot.hand)
         self._model: ObjectModel | None = None
         self._target = (robot.stage.centre[0] - 0.12, robot.stage.centre[1] + 0.14, robot.stage.height + 0.19)
@@ -49,6 +52,7 @@ class View:
 
     def show(self, model: ObjectModel, object_pose: np.ndarray, joints: np.ndarray, angles: np.ndarray) -> None:
         client, frames = self._client, np.empty((8, 3, 4))
+        client.configureDebugVisualizer(pybullet.COV_ENABLE_RENDERING, 0)  # or a window redraws after every call
         if model is not self._model:
             self._build(model)
         link_frames(self._table, joints, frames)
@@ -60,6 +64,7 @@ class View:
             for body, (along, ahead) in zip(bodies, self._beads, strict=True):
                 place = finger_point(self._fingers, frames[7], finger, angles[finger], along, ahead)
                 client.resetBasePositionAndOrientation(body, place, (0, 0, 0, 1))
+        client.configureDebugVisualizer(pybullet.COV_ENABLE_RENDERING, 1)
 
     def picture(self) -> np.ndarray:
         """(480, 640, 3) uint8."""

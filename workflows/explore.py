@@ -11,13 +11,14 @@ import gymnasium
 import numpy as np
 from tqdm import tqdm
 
+from ..assets.containers import capacity
 from ..assets.loading import ObjectSource, load_object
 from ..assets.objects import ObjectModel
 from ..envs.env import SonicTapEnv
 from ..envs.observations import Observation
 from ..perception.shape import write_ply
-from ..policies import Policy, make_policy, play
-from ..rig.primitives import MOST_CLEARANCE, Primitive, Shake
+from ..policies import Policy, PourProtocol, make_policy, play
+from ..rig.primitives import MOST_CLEARANCE, Grasp, Primitive, Release, Shake
 from ..twin.backend import TwinBackend
 from .explore_perception import Perceived, perceive
 
@@ -70,6 +71,19 @@ class Exploration:
         ]
         return float(np.sqrt(np.mean(np.concatenate([s.ravel() for s in shakes]) ** 2))) if shakes else None
 
+    @property
+    def mishaps(self) -> list[str]:
+        """Grasps that failed, and objects that were dropped."""
+        found, held = [], False
+        for number, step in enumerate(self.steps, 1):
+            holding = bool(step.observation["holding"][0])
+            if isinstance(step.primitive, Grasp) and not holding:
+                found.append(f"Step {number} could not grasp it: {step.refusal or 'it is too wide, narrow or heavy'}.")
+            elif held and not holding and not isinstance(step.primitive, Release):
+                found.append(f"It slipped from the hand in step {number}.")
+            held = holding
+        return found
+
     def summary(self) -> dict[str, Any]:
         facts = {
             "object": self.name,
@@ -81,18 +95,21 @@ class Exploration:
             "contents": self.contents or None,
             "shake_rms": self.shake_rms,
             **self.perceived.facts,
-            "notes": list(self.model.notes) if self.model else [],
+            "notes": [*(self.model.notes if self.model else ()), *self.mishaps],
             "recording": self.recording and str(self.recording),
             "shape": self.shape and str(self.shape),
             "report": self.report and str(self.report),
         }
-        return {name: value for name, value in facts.items() if value is not None}
+        return {
+            name: value for name, value in facts.items() if value is not None or (name == "shake_rms" and self.contents)
+        }
 
 
 def explore(
     source: ObjectSource | None = None,
     *,
     contents: str | None = None,
+    sealed: bool | None = None,
     policy: str | Policy | None = None,
     backend: str = "twin",
     rig: Path | None = None,
@@ -116,10 +133,11 @@ def explore(
             options = dict(getattr(defaults, "usual_subject", {"object": _FIRST_OBJECT}))
         if options.get("object") is not None:
             options["object"] = load_object(options["object"])
+    options["sealed"] = sealed
     with closing(SonicTapEnv(backend, rig=rig, **env_options)) as base:
         chosen = make_policy(policy, base.robot)
         if twin and isinstance(policy, str) and options.get("object"):
-            _widen_clearance(chosen, options["object"])
+            _suit(chosen, options["object"])
         env: gymnasium.Env = base
         folder = out
         if folder:
@@ -186,11 +204,13 @@ def _worth_a_picture(last: Step) -> bool:
     return last.observation["contact"].sum() > 1 or last.primitive.name in ("listen", "done")
 
 
-def _widen_clearance(policy: Any, model: ObjectModel) -> None:
-    """Keep the palm off an object that is wider than those that fit the hand, as its owner would."""
+def _suit(policy: Any, model: ObjectModel) -> None:
+    """Do as the object's owner would: keep the palm off a wide one, and pour no more than a small one holds."""
     if hasattr(policy, "clearance"):
         radius = float(np.hypot(*model.surface.vertices[:, :2].T).max())
         policy.clearance = min(max(policy.clearance, radius + _PALM_MARGIN), MOST_CLEARANCE)
+    if isinstance(policy, PourProtocol) and model.cavity:
+        policy.portion = f"{min(100, 0.8e6 * capacity(model.cavity) / policy.count):.0f}ml"
 
 
 def _unused(parent: Path, name: str) -> Path:

@@ -68,6 +68,19 @@ def test_vector_envs_equal_a_single_env(env, mode):
     vector.close()
 
 
+def test_vector_envs_mix_objects_of_any_number_of_parts():
+    vector = gym.make_vec("SonicTap-v0", 3, vectorization_mode="sync", audio=False, object=["hammer-000", "cube-000"])
+    names = {name for seed in range(4) for name in vector.reset(seed=seed)[1]["object"]}
+    vector.close()
+    assert names == {"hammer-000", "cube-000"}
+
+
+def test_a_state_from_another_kind_of_env_is_refused(env, silent):
+    silent.reset(seed=0)
+    with pytest.raises(InputError, match="another audio"):
+        env.unwrapped.set_state(silent.unwrapped.get_state())
+
+
 def test_stable_baselines_runs_it_in_subprocesses():
     from stable_baselines3.common.env_util import make_vec_env
     from stable_baselines3.common.vec_env import SubprocVecEnv

@@ -7,6 +7,7 @@ import trimesh
 
 from sonictap import Grasp, InputError, Listen, Probe, Release, Shake, Slide, Tap
 from sonictap.assets.loading import load_object, mass
+from sonictap.rig.controller import Controller
 from sonictap.rig.primitives import SHAKES
 
 QUIET = {"noise_floor": 0, "hum": 0, "servo_noise": 0}
@@ -67,6 +68,26 @@ def test_an_open_object_is_never_inverted_or_dropped(silent):
     assert silent.step(Shake("horizontal"))[0]["holding"][0]
 
 
+def test_default_motions_keep_off_a_tall_bottle_and_an_overhanging_bowl(silent):
+    silent.reset(seed=0, options={"object": "bottle-001"})
+    observation = silent.step(Tap("top"))[0]
+    assert not observation["collision"][0] and not observation["refused"][0]
+    silent.reset(seed=126, options={"object": "wine-glass-028", "mounted": False})
+    assert not silent.step(Grasp())[0]["collision"][0]
+
+
+def test_parking_never_drops_what_may_be_held(silent, monkeypatch):
+    silent.reset(seed=0, options={"contents": "dice:3"})
+    silent.step(Grasp())
+    backend, motions = silent.unwrapped.backend, []
+    backend.core.state.joints = backend.core.state.joints + np.eye(7)[0] * 0.5  # as if guided by hand
+    backend._status = None
+    assert "moved" in silent.unwrapped._controller.park().refusal and backend.core.state.support == "hand"
+    monkeypatch.setattr(backend, "run", lambda motion: motions.append(motion) or True)
+    Controller(backend).park()  # as after a restart
+    assert motions[0].confirm
+
+
 def test_an_object_goes_back_where_it_stood_after_every_shake(silent):
     stood = silent.reset(seed=0, options={"contents": "dice:3"})[1]["truth"]["object_pose"]
     assert silent.step(Grasp())[4]["truth"]["object_pose"][2, 3] > stood[2, 3] + 0.25
@@ -97,7 +118,7 @@ def test_a_grip_that_barely_lifts_loses_its_object_in_a_shake(silent, tmp_path):
         scale = kilograms / mass(load_object(source))
         silent.reset(seed=0, options={"object": source, "mounted": False, "conditions": {"density_scale": scale}})
         if silent.step(Grasp())[0]["holding"][0]:
-            observation, *_, info = silent.step(Shake("horizontal"))
+            observation, *_, info = silent.step(Shake("upward"))
             outcomes.add((int(observation["holding"][0]), info["truth"]["support"]))
     assert outcomes == {(1, "hand"), (0, "fallen")}
 
