@@ -71,11 +71,13 @@ def fit_amounts(rows: np.ndarray, amounts: np.ndarray, folds: np.ndarray, random
     }
 
 
-def pooled_amount(weights: Weights, rows: np.ndarray) -> float:
-    """One amount from several rows, each weighed by its expected error. It stays within the amounts taught."""
+def pooled_amount(weights: Weights, rows: np.ndarray) -> tuple[float, float]:
+    """One amount from several rows, within the range taught, and its expected error."""
     amounts, errors = (_kernel(rows, weights["landmarks"]) @ weights["slopes"] + weights["means"]).T
-    trust = np.maximum(errors, 0.3 * weights["means"][1] + 1e-9) ** -2.0
-    return float(np.clip(np.average(amounts, weights=trust), *weights["limits"]))
+    errors = np.maximum(errors, 0.3 * weights["means"][1] + 1e-9)
+    # Most of an error comes from the container, so more shakes of it do not shrink the error.
+    amount, error = np.average([amounts, errors], axis=1, weights=errors**-2)
+    return float(np.clip(amount, *weights["limits"])), float(error)
 
 
 def _kernel_basis(rows: np.ndarray, most: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -36,6 +36,7 @@ class Guess(NamedTuple):
     label: str
     confidence: float
     amount: float | None = None
+    amount_error: float | None = None  # the mean error on held-out shakes like these
     unit: str | None = None
 
     def __str__(self) -> str:
@@ -95,10 +96,10 @@ class ContentsRecognizer(OpenSetClassifier):
             return Guess(UNKNOWN, 0.0)
         if kind not in self.amounts_:
             return Guess(kind, float(chances.max()))
-        return Guess(kind, float(chances.max()), self.amount(rows, kind), unit_of(kind))
+        return Guess(kind, float(chances.max()), *self.amount(rows, kind), unit_of(kind))
 
-    def amount(self, shakes: Shakes, kind: str) -> float:
-        """Dice or millilitres, from shakes of one container that holds this `kind`."""
+    def amount(self, shakes: Shakes, kind: str) -> tuple[float, float]:
+        """Dice or millilitres, and their expected error, from shakes of one container that holds this `kind`."""
         if kind not in self.amounts_:
             raise unknown_name("kind with amounts", kind, self.amounts_)
         return pooled_amount(self.amounts_[kind], self._standardised(_rows(shakes)))

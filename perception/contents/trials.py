@@ -73,7 +73,7 @@ def stored_trials(episodes: Iterable[Episode], label: str | None = None) -> Iter
         if label and label.casefold() not in known:
             raise InputError(f"episode {episode.key} has no {label!r}; it has {', '.join(known)}")
         named = known[label.casefold()] if label else known.get("label") or known.get("contents")
-        columns, pours = episode.columns("primitive", "parameters", "refusal"), 0
+        columns, pours = episode.columns("primitive", "parameters", "refusal", "holding"), 0
         for step in range(len(episode)):
             primitive, parameters, refusal = (
                 columns[name][step] if name in columns else "" for name in ("primitive", "parameters", "refusal")
@@ -83,6 +83,8 @@ def stored_trials(episodes: Iterable[Episode], label: str | None = None) -> Iter
             signal = "recording" if primitive else "audio"
             if refusal or signal not in episode.signal_names or not (pouring or primitive in ("shake", "")):
                 continue
+            if primitive == "shake" and not columns["holding"][step].any():
+                continue  # the container fell
             pours += pouring
             own = f"{POUR} {pours}" if pouring and not label else named
             if own not in (None, ""):

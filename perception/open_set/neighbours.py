@@ -82,7 +82,7 @@ class KernelNeighbours(OpenSetClassifier):
         self.centre_ = points.mean(axis=0)
         self.points_ = points - self.centre_
         self.norms_ = np.square(self.points_).sum(axis=1)
-        self.threshold_ = self._threshold(order[:_MOST_HELD_OUT]) if self.threshold is None else self.threshold
+        self.threshold_ = self._threshold(order) if self.threshold is None else self.threshold
         return self
 
     def judge(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -113,11 +113,18 @@ class KernelNeighbours(OpenSetClassifier):
         np.add.at(votes, (np.arange(len(squares))[:, None], self.numbers_[nearest]), 1 + 1 / count / (2 + distances))
         return votes.argmax(axis=1), distances.mean(axis=1, where=np.isfinite(distances))
 
-    def _threshold(self, chosen: np.ndarray) -> float:
-        novelty = []
-        for block in _blocks(chosen):
+    def _threshold(self, order: np.ndarray) -> float:
+        novelty, points = [], self.points_
+        for block in _blocks(order[:_MOST_HELD_OUT]):
             own_group = self.groups_[block, None] == self.groups_
-            novelty.append(self._vote(np.where(own_group, np.inf, self._squares(self.points_[block])))[1])
+            if self.axes_ is None:
+                # A new row has no column of its own in the kernel matrix, so these must do without theirs.
+                others = (~own_group[:, order]).astype(np.float32)
+                kept = points[block] * others
+                squares = others @ np.square(points).T - 2 * kept @ points.T + np.square(kept).sum(axis=1)[:, None]
+            else:
+                squares = self._squares(points[block])
+            novelty.append(self._vote(np.where(own_group, np.inf, squares))[1])
         return float(np.quantile(np.concatenate(novelty), self.keep))
 
 

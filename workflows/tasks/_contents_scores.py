@@ -29,19 +29,26 @@ def score_model(model: ContentsRecognizer, table: TrialTable) -> tuple[dict[str,
         "episodes": len(episodes),
     }
     amounts, estimates, errors = np.array([split_label(label)[1] for label in table.label]), {}, []
+    familiar = np.isin(table.container, model.card.get("containers", []))
     for kind in model.measured_:
-        if own := [each for each in episodes if truth[each[0]] == kind and np.isfinite(amounts[each[0]])]:
-            estimates[kind] = np.array([(amounts[each[0]], model.amount(rows[each], kind)) for each in own]).T
-            single = np.array([model.amount(rows[each[:1]], kind) for each in own])
-            errors.append(_errors(kind, *estimates[kind], single))
+        own = [each for each in episodes if truth[each[0]] == kind and np.isfinite(amounts[each[0]])]
+        if not own:
+            continue
+        firsts = [each[0] for each in own]
+        pairs = [[model.amount(rows[trials], kind)[0] for trials in (each, each[:1])] for each in own]
+        answers = np.column_stack([amounts[firsts], pairs]).T
+        estimates[kind] = answers[:2]
+        for name, chosen in {"new": ~familiar[firsts], "seen": familiar[firsts]}.items():
+            if chosen.any():
+                errors.append({"kind": kind, "containers": name} | _errors(unit_of(kind), *answers[:, chosen]))
     return result | {"amounts": errors} | scores, estimates
 
 
-def _errors(kind: str, truth: np.ndarray, estimated: np.ndarray, single: np.ndarray) -> dict[str, Any]:
+def _errors(unit: str, truth: np.ndarray, estimated: np.ndarray, single: np.ndarray) -> dict[str, Any]:
     """Beside the errors of an episode's first trial alone, and of always answering the median."""
-    row: dict[str, Any] = {"kind": kind, "unit": unit_of(kind), "episodes": len(truth)}
+    row: dict[str, Any] = {"unit": unit, "episodes": len(truth)}
     for prefix, answers in {"": estimated, "one_trial_": single, "median_": np.median(truth)}.items():
         row[f"{prefix}mean_error"] = float(np.abs(answers - truth).mean())
         within_one = float(np.mean(np.abs(np.round(answers) - truth) <= 1))
-        row[f"{prefix}within_one"] = within_one if row["unit"] == "dice" else None
+        row[f"{prefix}within_one"] = within_one if unit == "dice" else None
     return row

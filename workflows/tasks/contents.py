@@ -28,7 +28,7 @@ TRAINING_VESSELS = 36
 _OURS: Measures = {"ours": shake_features}
 _BOTH: Measures = {"ours": shake_features, "paper": study_features}
 
-Vessels = Annotated[int, "How many catalogue vessels to fill and shake, when no data is given."]
+Vessels = Annotated[int, "The most catalogue vessels to fill and shake, when no data is given."]
 
 
 def train(
@@ -129,6 +129,7 @@ def predict(
 
 def _fit(table: TrialTable, seed: int, card: dict[str, Any]) -> ContentsRecognizer:
     names, amounts = zip(*map(split_label, table.label.tolist()), strict=True)
+    card = card | {"containers": np.unique(table.container).tolist()}
     return ContentsRecognizer(random_state=seed, card=card).fit(table.features["ours"], names, table.episode, amounts)
 
 

@@ -33,7 +33,7 @@ def model():
 def test_it_names_and_counts_new_shakes(model):
     answers = [str(model.guess([knocks(count, 3000, 100 + n) for n in range(3)])) for count in (1, 3, 5)]
     assert answers == ["dice:1", "dice:3", "dice:5"]
-    assert model.guess(knocks(4, 700, 99))[::2] == ("nuts", None)
+    assert model.guess(knocks(4, 700, 99))[::2] == ("nuts", None, None)
 
 
 @pytest.mark.parametrize("samples", [np.zeros(RATE), np.sin(TIMES**2 * 30_000), knocks(4, 9000, 0).samples])
@@ -62,7 +62,9 @@ def test_a_saved_model_answers_alike(model, tmp_path):
 def test_one_kind_is_enough_to_learn_amounts(model):
     counts = np.tile([1, 3, 5], 4)
     alone = clone(model).fit([knocks(count, 3000, n) for n, count in enumerate(counts)], ["dice"] * 12, None, counts)
-    assert alone.amount([knocks(1, 3000, 50)], "dice") < 2.5 < 3.5 < alone.amount([knocks(5, 3000, 50)], "dice")
+    (few, error), (many, _) = (alone.amount([knocks(count, 3000, 50)], "dice") for count in (1, 5))
+    assert few < 2.5 < 3.5 < many
+    assert 0 < error < 1.5
 
 
 @pytest.mark.parametrize(

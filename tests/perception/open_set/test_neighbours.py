@@ -47,6 +47,13 @@ def test_the_automatic_threshold_keeps_most_known_rows_and_no_strangers(model):
     assert np.mean(predicted[~KNOWN] == "unknown") > 0.95
 
 
+@pytest.mark.parametrize("gamma", [0.25, 3])
+def test_the_threshold_keeps_its_share_of_new_rows_even_when_the_kernel_is_narrow(gamma):
+    rows = np.random.default_rng(0).normal(size=(900, 36))
+    model = KernelNeighbours(gamma=gamma, keep=0.8).fit(rows[:300], ["a"] * 300)
+    assert np.mean(model.predict(rows[300:]) == "a") == pytest.approx(0.8, abs=0.07)
+
+
 def test_copies_in_one_group_do_not_shrink_the_threshold():
     rows, labels, groups = (np.repeat(each, 4, axis=0) for each in (*TAUGHT, np.arange(len(TAUGHT[0]))))
     predicted = KernelNeighbours(neighbours=3).fit(rows, labels, groups).predict(ROWS[KNOWN & ~FIRST])
