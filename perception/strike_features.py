@@ -20,7 +20,7 @@ _FRAME = 512
 _SMOOTHING = 32
 _HIGHEST_HZ = 18_000
 _QUIETEST = 1e-4  # of the servo noise's power
-_LEAST_SWING = 2.5  # ratio of powers over time, under which a window is steady noise
+_LEAST_SWINGS = (2.5, 100.0)  # ratios of power over time, under which a window is steady noise
 _LONE_CLICK = 1e-5  # energy, in squared full scales, that counts amid digital silence
 # Start after the onset, length, share of the taper that rises, lowest frequency in Hz, and number of bands.
 _SPECTRA = (
@@ -89,12 +89,16 @@ def _measure(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _eventful(windows: np.ndarray) -> np.ndarray:
-    # Differences, as rumble and hum swell and fade by chance. Runs of zeros are a short file's padding.
-    changes = np.diff(windows[:, : WINDOW - 999]).reshape(len(windows), -1, 1000)
-    levels = np.einsum("nbs,nbs->nb", changes, changes)
-    quietest = np.where(changes[..., :100].any(axis=2) & changes[..., -100:].any(axis=2), levels, np.inf).min(axis=1)
-    loudest = levels.max(axis=1)
-    return np.where(np.isinf(quietest), loudest > _LONE_CLICK, loudest > _LEAST_SWING * quietest)
+    """Whether the level swings: a little in the treble, or greatly overall, as rumble swells and fades by chance."""
+    blocks = windows.reshape(len(windows), -1, 1000)
+    changes = np.diff(blocks)
+    filled = changes[..., :100].any(axis=2) & changes[..., -100:].any(axis=2)  # else a short file's padding
+    treble, whole = np.einsum("nbs,nbs->nb", changes, changes), blocks.var(axis=2)
+    if_treble, if_whole = (
+        levels.max(axis=1) > swing * np.where(filled, levels, np.inf).min(axis=1)
+        for levels, swing in zip((treble, whole), _LEAST_SWINGS, strict=True)
+    )
+    return np.where(filled.any(axis=1), if_treble | if_whole, treble.max(axis=1) > _LONE_CLICK)
 
 
 def _shape_and_level(curves: np.ndarray) -> np.ndarray:

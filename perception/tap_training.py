@@ -9,7 +9,7 @@ import torch
 from .tap_encoder import standardised
 from .taps import Taps, draw_contacts, place_features
 
-_RECOLOURING, _DROPOUT = 1.0, 0.1
+_RECOLOURING, _DROPOUT = 0.5, 0.1
 _NO_POINTS_SHARE, _NO_DIRECTIONS_SHARE = 0.08, 0.05
 
 

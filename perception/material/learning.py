@@ -16,7 +16,7 @@ from .model import CALIBRATED_COUNTS, MaterialModel
 from .network import closeness, contact_states, map_logits, new_heads
 from .scoring import labelled
 
-SCHEDULE = Schedule(epochs=24, learning_rate=2e-3, weight_decay=0.1, warmup_epochs=1, clip_norm=2.0)
+SCHEDULE = Schedule(epochs=16, learning_rate=2e-3, weight_decay=0.1, warmup_epochs=1, clip_norm=2.0)
 _SET_SIZES = (1, 4, 12, 24, 24, 24, 24, 24)
 _SETS_IN_BATCH = 24
 _FEWEST_BATCHES = 8

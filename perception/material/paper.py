@@ -22,7 +22,7 @@ KIND = "paper-mel-network"
 PAPER_SCHEDULE = Schedule(epochs=300, learning_rate=0.00903, optimizer="sgd", decay="step", step_epochs=200)
 EPOCH_EXAMPLES = 8192  # about the size of the paper's balanced training sets
 _BATCH, _DROPOUT = 32, 0.31
-_VALIDATION_EXAMPLES = 1500
+_FEWEST_EXAMPLES, _VALIDATION_EXAMPLES = 512, 1500
 
 
 def material_network(classes: int, dropout: float = _DROPOUT) -> nn.Sequential:
@@ -67,7 +67,7 @@ class PaperMaterialModel:
         taught, held = Taps.join(training), Taps.join(validation)
         classes, targets = np.unique(taught.materials, return_inverse=True)
         held = held[balanced(held.materials, min(len(held), _VALIDATION_EXAMPLES), np.random.default_rng(0))]
-        examples = min(EPOCH_EXAMPLES, len(classes) * int(np.bincount(targets).max()))
+        examples = int(np.clip(len(classes) * np.bincount(targets).max(), _FEWEST_EXAMPLES, EPOCH_EXAMPLES))
 
         def batches(_: int, random: np.random.Generator) -> list[np.ndarray]:
             chosen = balanced(targets, examples, random)

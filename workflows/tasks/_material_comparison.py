@@ -16,7 +16,7 @@ from . import _tap_sets as sets
 from . import task_cache
 
 # Each gives the paper's network, with its trials, at least the processor time that ours takes on the same data.
-TWIN_EPOCHS, SPLIT_EPOCHS = 24, 4
+TWIN_EPOCHS, SPLIT_EPOCHS = 18, 2
 _NEIGHBOUR_QUESTIONS = 1500  # nearest neighbour is scored on a sample, as each question reads the whole training set
 
 

@@ -20,7 +20,7 @@ from ..collect_plan import catalogue_sample
 from . import task_cache
 from ._clip_options import open_episodes, read_recording
 
-TRAINING_OBJECTS, VARIANTS, VALIDATION_OBJECTS = 240, 6, 60
+TRAINING_OBJECTS, VARIANTS, VALIDATION_OBJECTS = 150, 10, 60
 TWIN_VERSION = f"{version('sonictap')}-{FEATURE_VERSION}"  # part of the names of all that is cached
 
 
