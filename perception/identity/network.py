@@ -30,7 +30,9 @@ def signatures(weights: Weights, codes: Any, places: Any, library: Any, dropout:
     """(..., n, 49) from `codes` (..., n, 128) and `place_features` (..., n, 6). `library` is numpy or torch."""
     joined = dense(weights, "sound", dropout(codes)) + dense(weights, "place", places)
     values = dense(weights, "signature", layer(weights, "contact", joined.clip(min=0)))
-    return library.concatenate((values[..., :_LOCAL] + dense(weights, "ruler", places), values[..., _LOCAL:]), axis=-1)
+    return library.concatenate(
+        (values[..., :_LOCAL] + dense(weights, "ruler", 2 * places), values[..., _LOCAL:]), axis=-1
+    )
 
 
 def contact_matches(asked: Any, enrolled: Any, library: Any) -> Any:
