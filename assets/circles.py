@@ -5,19 +5,13 @@ import itertools
 import numpy as np
 
 
-def _circles_through(
-    newest: complex, others: tuple[complex, ...]
-) -> list[tuple[complex, tuple[complex, ...]]]:
+def _circles_through(newest: complex, others: tuple[complex, ...]) -> list[tuple[complex, tuple[complex, ...]]]:
     """The centre and the points of each least circle through `newest` and one or two of the others."""
-    circles: list[tuple[complex, tuple[complex, ...]]] = [
-        ((newest + other) / 2, (newest, other)) for other in others
-    ]
+    circles: list[tuple[complex, tuple[complex, ...]]] = [((newest + other) / 2, (newest, other)) for other in others]
     for first, second in itertools.combinations(others, 2):
         a, b = first - newest, second - newest
         if cross := (a.conjugate() * b).imag:
-            circles.append(
-                (newest + (abs(a) ** 2 * b - abs(b) ** 2 * a) / (2j * cross), (newest, first, second))
-            )
+            circles.append((newest + (abs(a) ** 2 * b - abs(b) ** 2 * a) / (2j * cross), (newest, first, second)))
     return circles
 
 

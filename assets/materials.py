@@ -213,8 +213,7 @@ def _within_class(name: str, kind: str, fractions: list[float]) -> Material:
 
 def _spread(base: Material, factors: dict[str, float], rng: np.random.Generator) -> Material:
     changed = {
-        field: getattr(base, field) * _between(1 / factor, factor, rng.random())
-        for field, factor in factors.items()
+        field: getattr(base, field) * _between(1 / factor, factor, rng.random()) for field, factor in factors.items()
     }
     return replace(base, **changed)
 

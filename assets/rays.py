@@ -26,9 +26,7 @@ def upright_crossings(vertices: np.ndarray, faces: np.ndarray, points: np.ndarra
     cells = scaled[:, 0].astype(np.int64) * side + scaled[:, 1].astype(np.int64)
     starts = np.concatenate([[0], np.cumsum(np.bincount(cells, minlength=side * side))])
     corners = np.ascontiguousarray((vertices - origin) / unit)
-    return Crossings(
-        *_cross(corners, np.array(faces, np.int64, order="C"), scaled, np.argsort(cells), starts, side)
-    )
+    return Crossings(*_cross(corners, np.array(faces, np.int64, order="C"), scaled, np.argsort(cells), starts, side))
 
 
 @numba.njit(cache=True)

@@ -20,11 +20,7 @@ class ActionCodec:
     """The highest score picks the primitive. Each parameter maps -1 to 1 onto its range or its choices."""
 
     def __init__(self, robot: Robot, primitives: Sequence[str] | None = None) -> None:
-        chosen = (
-            [primitives]
-            if isinstance(primitives, str)
-            else list(PRIMITIVES if primitives is None else primitives)
-        )
+        chosen = [primitives] if isinstance(primitives, str) else list(PRIMITIVES if primitives is None else primitives)
         for name in chosen or [None]:
             if name not in PRIMITIVES:
                 raise unknown_name("primitive", name, PRIMITIVES)
@@ -53,9 +49,7 @@ class ActionCodec:
         """The primitive that `action` stands for. Values beyond the box count as lying on its edge."""
         if isinstance(action, Primitive):
             if action.name not in self.names and action.name != "done":
-                raise InputError(
-                    f"this env was made with primitives={list(self.names)}, without {action.name!r}"
-                )
+                raise InputError(f"this env was made with primitives={list(self.names)}, without {action.name!r}")
             return action
         try:
             flat = np.asarray(action, np.float64)
@@ -68,8 +62,7 @@ class ActionCodec:
         shares = [(min(max(value, -1.0), 1.0) + 1) / 2 for value in flat.tolist()]
         kind = PRIMITIVES[self.names[flat[: len(self.names)].argmax()]]
         values: dict[str, Any] = {
-            name: min(low + (high - low) * shares[index], high)
-            for name, index, low, high in self._numbers[kind.name]
+            name: min(low + (high - low) * shares[index], high) for name, index, low, high in self._numbers[kind.name]
         }
         for name, choices in kind.choices.items():
             values[name] = choices[min(int(shares[len(self.names)] * len(choices)), len(choices) - 1)]

@@ -21,14 +21,10 @@ def open_backend(
             raise InputError('a rig file is for backend="hardware"; the twin would ignore it')
         return TwinBackend(load_robot(robot), audio=audio, **twin_options)
     if twin_options:
-        raise InputError(
-            f"{', '.join(twin_options)} can be set only in the twin; leave it out on this backend"
-        )
+        raise InputError(f"{', '.join(twin_options)} can be set only in the twin; leave it out on this backend")
     if not isinstance(backend, str):
         if not isinstance(backend, Backend):
-            raise InputError(
-                f"backend must be a name or follow sonictap.rig.backend.Backend, not {backend!r}"
-            )
+            raise InputError(f"backend must be a name or follow sonictap.rig.backend.Backend, not {backend!r}")
         if rig is not None or robot is not None:
             raise InputError("a backend object brings its own rig and robot; leave those arguments out")
         return backend

@@ -49,9 +49,7 @@ def observe(reading: Reading, status: Status, pose: np.ndarray, *, holding: bool
         windows, heard = strike_windows(reading)
         sound = reading.recording.audio if reading.recording else None
         observation |= {"audio": windows, "sound_contact": heard}
-        observation["summary"] = summarise(
-            sound if sound is not None and reading.sustained else windows[:, :0]
-        )
+        observation["summary"] = summarise(sound if sound is not None and reading.sustained else windows[:, :0])
     return observation
 
 

@@ -112,10 +112,8 @@ class Controller:
         aim = np.array([probe.x, probe.y]) + hand.joint[1] * np.array([np.sin(roll), np.cos(roll)])
         height = probe.z + hand.joint[2] + hand.finger_length - hand.palm[2]
         first = -(stage.largest_object_radius + stage.margin) - aim @ heading
-        start, end = (
-            Station("top", *(aim + (along + hand.joint[0]) * heading).tolist(), height, roll)
-            for along in (first, _PROBE_OVERRUN)
-        )
+        centres = (aim + np.add([[first], [_PROBE_OVERRUN]], hand.joint[0]) * heading).tolist()
+        start, end = (Station("top", x, y, height, roll) for x, y in centres)
         travel = self._travel(start)
         sweep = self.planner.line(travel[-1], start, end, self.robot.motion.probe_speed)
         self._go(travel)

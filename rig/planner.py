@@ -47,7 +47,7 @@ class Station(NamedTuple):
         axis, sign = _AXES[self.side]
         place = [self.x, self.y, self.z]
         place[axis] += sign * distance
-        return Station(self.side, *place, self.roll)
+        return Station(self.side, place[0], place[1], place[2], self.roll)
 
     @property
     def standoff(self) -> float:

@@ -43,7 +43,7 @@ def step_matrices(frequencies_hz: np.ndarray, decay_rates: np.ndarray) -> np.nda
     """(4, modes) entries of the matrix that advances each mode's displacement, and velocity times STEP."""
     omega, decay = 2 * np.pi * frequencies_hz * STEP, decay_rates * STEP
     damped = np.sqrt(omega**2 - decay**2 + 0j)
-    fade, cosine, sinc = np.exp(-decay), np.cos(damped).real, np.sinc(damped / np.pi).real
+    fade, cosine, sinc = np.exp(-decay), np.real(np.cos(damped)), np.real(np.sinc(damped / np.pi))
     return fade * np.array([cosine + decay * sinc, sinc, -(omega**2) * sinc, cosine - decay * sinc])
 
 

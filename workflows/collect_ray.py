@@ -24,7 +24,7 @@ def ray_cluster(address: str, workers: int | None = None) -> Iterator[Any]:
     A connection that the program has already made is used as it is, and left open.
     """
     if importlib.util.find_spec("ray") is None:
-        raise InputError("--ray needs Ray; run: pip install 'sonictap[ray]'")
+        raise InputError("--ray needs Ray; run: pip install '.[ray]'")
     loopback = address == LOCAL or address.startswith(_LOOPBACK)
     environment = {"RAY_USAGE_STATS_ENABLED": "0"}
     if loopback:

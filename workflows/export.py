@@ -96,9 +96,7 @@ def draw_contact_sheet(path: str | Path, names: Sequence[str] | None = None) -> 
     """Save one picture of these catalogue objects, or of them all, with their names."""
     path = Path(path)
     if path.suffix.lower() not in _PICTURE_SUFFIXES:
-        raise InputError(
-            f"cannot save a picture as {path.name}; end its name in {', '.join(_PICTURE_SUFFIXES)}"
-        )
+        raise InputError(f"cannot save a picture as {path.name}; end its name in {', '.join(_PICTURE_SUFFIXES)}")
     path.parent.mkdir(parents=True, exist_ok=True)
     names = catalogue.names() if names is None else names
     columns = max(_COLUMNS, math.isqrt(len(names)))

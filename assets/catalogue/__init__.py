@@ -67,18 +67,14 @@ def _plan_category(category: str) -> Iterator[_Plan]:
     slots = []
     for style in _STYLES[category]:
         recipes = [recipe for recipe, count in style.recipes.items() for _ in range(count)]
-        cells = sorted(
-            range(len(recipes)), key=lambda cell: zlib.crc32(f"{cell} {category} {style.name}".encode())
-        )
+        cells = sorted(range(len(recipes)), key=lambda cell: zlib.crc32(f"{cell} {category} {style.name}".encode()))
         for place, (recipe, cell) in enumerate(zip(recipes, cells, strict=True)):
             split = _DEAL[(len(slots) + CATEGORIES.index(category)) % len(_DEAL)]
             slots.append((place * _GOLDEN_RATIO % 1, style, recipe.split(), cell, split))
     # Steps of the golden ratio mix the styles and materials, so any run of numbers is a fair sample.
     for number, (_, style, kinds, cell, split) in enumerate(sorted(slots, key=lambda slot: slot[0])):
         labels = tuple(dict.fromkeys(map(_label, kinds)))
-        yield _Plan(
-            Entry(f"{category}-{number:03d}", category, labels, split, style.name), style, kinds, cell
-        )
+        yield _Plan(Entry(f"{category}-{number:03d}", category, labels, split, style.name), style, kinds, cell)
 
 
 @functools.cache

@@ -7,9 +7,7 @@ from .pieces import Piece, solid
 from .styles import Draw, Style
 
 
-def _hammer(
-    draw: Draw, reach: float, half: float, stations: list[tuple[float, ...]], squareness: float
-) -> list[Piece]:
+def _hammer(draw: Draw, reach: float, half: float, stations: list[tuple[float, ...]], squareness: float) -> list[Piece]:
     """A head `reach` to each side and `half` to its top.
 
     A station is a place along the head in units of `reach`, then its rise, half height and half width in
@@ -91,9 +89,7 @@ HAMMERS = (
         _claw_hammer,
         {"steel ash": 9, "steel steel natural-rubber": 5, "steel nylon natural-rubber": 3, "abs abs": 3},
     ),
-    Style(
-        "ball-peen hammer", _ball_peen_hammer, {"steel ash": 8, "steel nylon neoprene": 2, "brass beech": 2}
-    ),
+    Style("ball-peen hammer", _ball_peen_hammer, {"steel ash": 8, "steel nylon neoprene": 2, "brass beech": 2}),
     Style("cross-peen hammer", _cross_peen_hammer, {"steel ash": 6, "steel steel": 3}),
     Style("club hammer", _club_hammer, {"steel ash": 4, "aluminium aluminium": 2, "copper ash": 2}),
     Style(

@@ -151,9 +151,7 @@ def _boot(draw: Draw) -> list[Piece]:
         return np.stack(np.broadcast_arrays(x, half_width * section[:, 1], outline[:, 1:]), axis=-1)
 
     upper, *sole = draw.materials
-    boot = solid(
-        "body", upper, capped(np.concatenate([rings(profile, ankle), rings(lining, ankle - thickness)]))
-    )
+    boot = solid("body", upper, capped(np.concatenate([rings(profile, ankle), rings(lining, ankle - thickness)])))
     return [boot.sleeved(sole[0], 3, -1, 8) if sole else boot]
 
 
@@ -168,9 +166,7 @@ def _vase(draw: Draw) -> list[Piece]:
 
 def _bowl(draw: Draw) -> list[Piece]:
     radius, height = draw.radius(108, 136), draw.height(46, 70)
-    return [
-        footed_bowl(draw.materials[0], radius, height, radius * draw(0.38, 0.48), wall_thickness(draw))[0]
-    ]
+    return [footed_bowl(draw.materials[0], radius, height, radius * draw(0.38, 0.48), wall_thickness(draw))[0]]
 
 
 def _pear(draw: Draw) -> list[Piece]:
@@ -184,9 +180,7 @@ def _pear(draw: Draw) -> list[Piece]:
 
 IRREGULAR = (
     Style("spray bottle", _spray_bottle, {"polyethylene polypropylene": 6, "pet polypropylene": 3}),
-    Style(
-        "teapot", _teapot, {"porcelain": 4, "earthenware": 2, "borosilicate": 2, "stainless-steel beech": 1}
-    ),
+    Style("teapot", _teapot, {"porcelain": 4, "earthenware": 2, "borosilicate": 2, "stainless-steel beech": 1}),
     Style("toy animal", _bear, {"fleece": 7, "pine": 1, "eva-foam": 1}),
     Style("duck", _duck, {"beech": 2, "natural-rubber": 2, "eva-foam": 2}),
     Style("rock", _rock, {"stone": 7, "polyurethane-foam": 2}),

@@ -54,9 +54,7 @@ def bezier(*controls: tuple[float, float], count: int = 5) -> list[tuple[float, 
 def _split(points: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """Cut the line from each point (or ring) to the next into that many equal steps."""
     starts = np.repeat(np.arange(len(steps)), steps)
-    along = np.concatenate([np.arange(count) / count for count in steps]).reshape(
-        -1, *[1] * (points.ndim - 1)
-    )
+    along = np.concatenate([np.arange(count) / count for count in steps]).reshape(-1, *[1] * (points.ndim - 1))
     return np.concatenate([points[starts] + along * (points[starts + 1] - points[starts]), points[-1:]])
 
 

@@ -113,9 +113,7 @@ def _jar(draw: Draw) -> list[Piece]:
         *bezier((radius, height - 28), (radius, height - 19), (mouth, height - 14), count=4),
     ]
     thickness = draw(0.7, 1.2) if draw.materials[0].label == "plastic" else draw(2.8, 4)
-    return _lidded(
-        draw, Shape([*profile, (mouth, height)], oval(1, draw.choice(2, 2, 3.5)), mouth), thickness, 11
-    )
+    return _lidded(draw, Shape([*profile, (mouth, height)], oval(1, draw.choice(2, 2, 3.5)), mouth), thickness, 11)
 
 
 def _carton(draw: Draw) -> list[Piece]:

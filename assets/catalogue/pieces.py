@@ -31,9 +31,7 @@ class Piece:
         middle = self.middle and Mesh(warp(self.middle.vertices), self.middle.faces)
         return replace(self, surface=Mesh(warp(self.surface.vertices), self.surface.faces), middle=middle)
 
-    def covered(
-        self, material: Material, thickness: float, where: Callable[[np.ndarray], np.ndarray]
-    ) -> "Piece":
+    def covered(self, material: Material, thickness: float, where: Callable[[np.ndarray], np.ndarray]) -> "Piece":
         """The piece with a cover on the outer faces that `where` picks from their (m, 3, 3) corners."""
         corners = self.surface.vertices[self.surface.faces[: self.outer_faces]]
         cover = Cover(material, round(thickness / 1000, 6))
@@ -51,9 +49,7 @@ def solid(name: str, material: Material, rings: np.ndarray) -> Piece:
     return Piece(name, material, loft(rings))
 
 
-def wall(
-    name: str, material: Material, shape: Shape, thickness: float, outside: Shape | None = None
-) -> Piece:
+def wall(name: str, material: Material, shape: Shape, thickness: float, outside: Shape | None = None) -> Piece:
     """A hollow piece, `thickness` deep under `shape`. `outside` adds a heavy base or a stem, if thick."""
     thickness = round(thickness, 2)
     outer, inner = (outside or shape).rings(), shape.rings(thickness)[::-1]
@@ -83,9 +79,7 @@ def vessel(material: Material, shape: Shape, thickness: float, outside: Shape | 
     between = (heights[side] > heights[0] + 1e-3) & (heights[side] < heights[-1] - 1e-3)
     levels = np.concatenate([heights[:1], heights[side][between], heights[-1:]])
     room = np.column_stack([np.interp(levels, heights[side], radii[side]).clip(min=1), levels])
-    return replace(
-        wall("body", material, shape, thickness, outside), room=room, seals=shape.profile[-1][0] == 0
-    )
+    return replace(wall("body", material, shape, thickness, outside), room=room, seals=shape.profile[-1][0] == 0)
 
 
 def lid(material: Material, mouth: Shape, thickness: float, skirt: float, rise: float = 0.0) -> Piece:
@@ -106,9 +100,7 @@ def radius_at(shape: Shape, heights: float | np.ndarray) -> np.ndarray:
     return np.asarray(np.interp(heights, side[:, 1], side[:, 0]))
 
 
-def attachment(
-    name: str, material: Material, body: Shape, thickness: float, path: Points, half_sizes: Points
-) -> Piece:
+def attachment(name: str, material: Material, body: Shape, thickness: float, path: Points, half_sizes: Points) -> Piece:
     """A handle or spout along a path of x and z. Whatever would enter the round `body` ends in its wall."""
 
     def stop_in_wall(vertices: np.ndarray) -> np.ndarray:
@@ -137,9 +129,7 @@ def handle(
     path = np.column_stack([roots + reach * out, heights])
     # Level ends that start just inside the wall meet it squarely.
     path[[0, -1], 1] = path[[1, -2], 1]
-    path[[0, -1], 0] = [
-        radius_at(body, z + half_sizes[0] * np.array([-1, 1])).min() for z in path[[0, -1], 1]
-    ]
+    path[[0, -1], 0] = [radius_at(body, z + half_sizes[0] * np.array([-1, 1])).min() for z in path[[0, -1], 1]]
     path[[0, -1], 0] -= thickness / 2 + 2
     return attachment("handle", material, body, thickness, path, [half_sizes])
 
@@ -159,9 +149,7 @@ def assemble(name: str, category: str, pieces: list[Piece]) -> ObjectModel:
     for piece in pieces:
         vertices, faces = piece.middle or piece.surface
         thickness = piece.wall_thickness and round(piece.wall_thickness / 1000, 6)
-        parts.append(
-            Part(piece.name, _metres(vertices - origin), faces.astype(np.int32), piece.material, thickness)
-        )
+        parts.append(Part(piece.name, _metres(vertices - origin), faces.astype(np.int32), piece.material, thickness))
         face_covers.append(np.full(len(piece.surface.faces), -1, np.int32))
         if piece.cover:
             face_covers[-1][piece.covered_faces] = len(covers)

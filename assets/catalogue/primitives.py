@@ -34,9 +34,7 @@ def _body(draw: Draw, shape: Shape) -> Piece:
             # A print with infill, averaged: stiffness falls faster than mass.
             fill = round(draw(0.3, 0.5), 2)
             stiffness = material.youngs_modulus * fill * math.sqrt(fill)
-            return replace(
-                block, material=replace(material, density=material.density * fill, youngs_modulus=stiffness)
-            )
+            return replace(block, material=replace(material, density=material.density * fill, youngs_modulus=stiffness))
     else:
         volume = np.linalg.det(block.surface.vertices[block.surface.faces] / 1000).sum() / 6
         if volume * material.density <= _HEAVIEST_SOLID.get(material.label, math.inf):
@@ -55,9 +53,7 @@ def _covered(draw: Draw, piece: Piece) -> Piece:
     def where(corners: np.ndarray) -> np.ndarray:
         tops = corners[..., 2].max(axis=1)
         one_side = corners[..., :2].mean(axis=1) @ facing > 1e-3
-        return (tops > 1e-3) & draw.choice(
-            tops > 0, tops > level, corners[..., 2].min(axis=1) < level, one_side
-        )
+        return (tops > 1e-3) & draw.choice(tops > 0, tops > level, corners[..., 2].min(axis=1) < level, one_side)
 
     cover = draw.materials[1]
     return piece.covered(cover, draw(*_COVERS[cover.label]), where)
@@ -112,11 +108,7 @@ def _hollowed(draw: Draw, radius: float, height: float, section: np.ndarray) -> 
         x, y, z = vertices.T
         if hollow == "trough":
             return np.column_stack([x, y, z - sag * (1 - (x / radius) ** 2) * (z / height) ** 2])
-        bite = (
-            np.maximum(1 - (y / (0.9 * radius)) ** 2, 0)
-            * np.maximum(x / radius, 0)
-            * np.sin(np.pi * z / height)
-        )
+        bite = np.maximum(1 - (y / (0.9 * radius)) ** 2, 0) * np.maximum(x / radius, 0) * np.sin(np.pi * z / height)
         return np.column_stack([x - sag * bite, y, z])
 
     return Shape(_column(radius, height), section), press

@@ -35,9 +35,9 @@ def _sleeved(draw: Draw, body: Piece, height: float) -> Piece:
 def _disposable(draw: Draw, radius: float, height: float) -> tuple[Shape, float]:
     foot, label = radius * draw(0.62, 0.74), draw.materials[0].label
     if label == "foam":
-        return Shape(
-            [(0, 0), (foot, 0), (radius - 2, height - 11), (radius, height - 8), (radius, height)]
-        ), draw(*_WALLS[label])
+        return Shape([(0, 0), (foot, 0), (radius - 2, height - 11), (radius, height - 8), (radius, height)]), draw(
+            *_WALLS[label]
+        )
     profile = [
         (0, 4),
         (foot - 3, 4),
@@ -76,9 +76,7 @@ def _beaker(draw: Draw) -> list[Piece]:
     return [_sleeved(draw, body, height)]
 
 
-def footed_bowl(
-    material: Material, radius: float, height: float, foot: float, thickness: float
-) -> tuple[Piece, Shape]:
+def footed_bowl(material: Material, radius: float, height: float, foot: float, thickness: float) -> tuple[Piece, Shape]:
     """A round-bottomed vessel on a short foot, and the shape of its side."""
     side = bezier((foot, 4), (0.95 * radius, 0.2 * height), (radius, height), count=9)
     shape = Shape([(0, 4), *side])
@@ -87,11 +85,7 @@ def footed_bowl(
 
 def _tea_bowl(draw: Draw) -> list[Piece]:
     radius, height = draw.radius(62, 100), draw.height(45, 80)
-    return [
-        footed_bowl(draw.materials[0], radius, height, radius * draw(0.42, 0.55), 0.8 * wall_thickness(draw))[
-            0
-        ]
-    ]
+    return [footed_bowl(draw.materials[0], radius, height, radius * draw(0.42, 0.55), 0.8 * wall_thickness(draw))[0]]
 
 
 def _handle(draw: Draw, shape: Shape, thickness: float, lowest: float = 0.2) -> Piece:
@@ -126,9 +120,7 @@ def _barrel_mug(draw: Draw) -> list[Piece]:
 
 def _tankard(draw: Draw) -> list[Piece]:
     radius, height = draw.radius(76, 100), draw.height(115, 165)
-    side = bezier(
-        (radius, 9), (radius * draw(0.72, 0.85), 0.55 * height), (radius * draw(0.82, 0.92), height), count=8
-    )
+    side = bezier((radius, 9), (radius * draw(0.72, 0.85), 0.55 * height), (radius * draw(0.82, 0.92), height), count=8)
     return _mug(draw, base(radius, 9) + side[1:])
 
 

@@ -1,6 +1,7 @@
 """Statistics of a rubbing sound or vibration that ignore its gain: its colour, grain and rhythm."""
 
 from functools import cache
+from typing import cast
 
 import numpy as np
 import soxr
@@ -48,7 +49,7 @@ def texture_statistics(samples: np.ndarray) -> np.ndarray:
     weights = np.exp((fine.mean(axis=1) - fine.mean(axis=1).max()) / 2)
     spectrum = weights @ fine / weights.sum()
     taper = np.hanning(len(quick))[:, None]
-    size = next_fast_len(max(len(quick), 256))
+    size = cast(int, next_fast_len(max(len(quick), 256)))
     modulation = np.abs(fft.rfft((quick - quick.mean(axis=0)) * taper, size, axis=0)) ** 2 / np.sum(taper**2)
     band_of_bin = np.digitize(fft.rfftfreq(size), _RHYTHM_EDGES)
     grain = quick - uniform_filter1d(quick, 21, axis=0)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from typing import cast
 
 import numpy as np
 import soxr
@@ -137,7 +138,7 @@ def _shape_in_time(envelope: np.ndarray) -> np.ndarray:
 
 def _rhythm(envelope: np.ndarray) -> np.ndarray:
     """The share of an envelope's modulation in each band of `_RHYTHM_EDGES`, as logarithms."""
-    size = next_fast_len(max(len(envelope), 1024))
+    size = cast(int, next_fast_len(max(len(envelope), 1024)))
     spectrum = np.abs(fft.rfft(np.sqrt(envelope), size)) ** 2
     band_of_bin = np.digitize(fft.rfftfreq(size, _HOP / SAMPLE_RATE), _RHYTHM_EDGES)
     return np.log(np.bincount(band_of_bin, spectrum) / spectrum.sum() + _RANGE)

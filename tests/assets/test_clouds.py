@@ -17,8 +17,7 @@ def post_in_block():
     block = trimesh.creation.box(bounds=[(-0.02, -0.02, 0), (0.02, 0.02, 0.04)])
     post = trimesh.creation.box(bounds=[(-0.01, -0.01, 0.02), (0.01, 0.01, 0.06)])
     parts = tuple(
-        Part(kind, mesh.vertices, mesh.faces, material(kind))
-        for kind, mesh in (("oak", block), ("steel", post))
+        Part(kind, mesh.vertices, mesh.faces, material(kind)) for kind, mesh in (("oak", block), ("steel", post))
     )
     both = block + post
     covers = np.where(both.triangles_center[:, 2] > 0.059, 0, -1)

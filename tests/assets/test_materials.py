@@ -33,9 +33,7 @@ def test_an_unknown_material_lists_the_choices():
 
 def test_sound_travels_at_handbook_speeds():
     for name, speed in {"steel": 5050, "aluminium": 5100, "brass": 3400, "glass": 5300}.items():
-        assert np.sqrt(material(name).youngs_modulus / material(name).density) == pytest.approx(
-            speed, rel=0.03
-        )
+        assert np.sqrt(material(name).youngs_modulus / material(name).density) == pytest.approx(speed, rel=0.03)
 
 
 def test_draws_stay_in_their_class_and_reach_every_kind():
@@ -49,9 +47,7 @@ def test_varying_is_seeded_and_moves_pitch_little():
     steel = material("steel")
     varied = [vary(steel, np.random.default_rng(seed)) for seed in range(100)]
     assert asdict(varied[7]) == asdict(vary(steel, np.random.default_rng(7)))
-    pitch = np.sqrt(
-        [one.youngs_modulus / one.density * steel.density / steel.youngs_modulus for one in varied]
-    )
+    pitch = np.sqrt([one.youngs_modulus / one.density * steel.density / steel.youngs_modulus for one in varied])
     assert 0.01 < np.abs(pitch - 1).max() < 0.0201
     assert {one.poisson_ratio for one in varied} == {steel.poisson_ratio}
 

@@ -18,9 +18,7 @@ def test_listing(run_cli):
 
 
 def test_export_reads_back(run_cli, tmp_path):
-    listed = run_cli(
-        "objects", "--category", "hammer", "--split", "test", "--export", tmp_path, "--json"
-    ).json
+    listed = run_cli("objects", "--category", "hammer", "--split", "test", "--export", tmp_path, "--json").json
     assert len(list((tmp_path / "test").iterdir())) == 3 * len(listed) == 30
     for row in listed:
         stem, model = tmp_path / "test" / row["name"], catalogue.build(row["name"])

@@ -31,9 +31,7 @@ def test_names_and_splits():
     for category in catalogue.CATEGORIES:
         assert catalogue.names(category=category) == [f"{category}-{number:03d}" for number in range(70)]
         assert [len(catalogue.names(split, category)) for split in catalogue.SPLITS] == [50, 10, 10]
-    assert np.mean([len(entry.materials) > 1 for entry in catalogue.entries()]) == pytest.approx(
-        0.25, abs=0.02
-    )
+    assert np.mean([len(entry.materials) > 1 for entry in catalogue.entries()]) == pytest.approx(0.25, abs=0.02)
 
 
 def test_names_as_people_type_them():
@@ -47,9 +45,7 @@ def test_names_as_people_type_them():
 
 @pytest.mark.parametrize("split", catalogue.SPLITS)
 def test_every_class_comes_in_many_shapes_in_each_split(split):
-    shapes = Counter(
-        label for label, _ in {(m, e.category) for e in catalogue.entries(split) for m in e.materials}
-    )
+    shapes = Counter(label for label, _ in {(m, e.category) for e in catalogue.entries(split) for m in e.materials})
     assert min(shapes[label] for label in MATERIAL_CLASSES) >= 8
 
 
@@ -77,9 +73,7 @@ def test_each_part_is_closed_wound_outwards_and_clear_of_itself(models):
     for model in list(models.values())[::3]:
         surface = model.surface
         starts, ends = surface.faces.ravel().astype(np.int64), np.roll(surface.faces, 1, axis=1).ravel()
-        assert (np.sort(starts << 16 | ends) == np.sort(ends.astype(np.int64) << 16 | starts)).all(), (
-            model.name
-        )
+        assert (np.sort(starts << 16 | ends) == np.sort(ends.astype(np.int64) << 16 | starts)).all(), model.name
         for index in range(len(model.parts)):
             own = surface.face_parts == index
             for standoff, depth in ((1e-5, 0), (-1e-5, 1)):
@@ -124,8 +118,6 @@ def test_the_catalogue_never_changes(models):
 
 
 def test_building_needs_only_numpy():
-    script = (
-        "import sys; from sonictap.assets import catalogue; catalogue.build('mug-003'); print(*sys.modules)"
-    )
+    script = "import sys; from sonictap.assets import catalogue; catalogue.build('mug-003'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert not {"trimesh", "numba", "scipy"} & set(loaded.stdout.split())
