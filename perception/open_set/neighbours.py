@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -136,7 +136,8 @@ class Relearner:
     """
 
     def __init__(self, model: OpenSetClassifier, second: OpenSetClassifier | None = None) -> None:
-        self.model, self.second = model, clone(model) if second is None else second
+        self.model = model
+        self.second: Any = clone(model) if second is None else second
         self.collected: list[np.ndarray] = []
         self._rows: list[np.ndarray] = []
         self._labels: list[str] = []
@@ -162,7 +163,7 @@ class Relearner:
         rows = self._rows + [row for row, label in zip(self.collected, labels, strict=True) if label != UNKNOWN]
         named = self._labels + labels[labels != UNKNOWN].tolist()
         if len(rows) > 1:
-            self.second.fit(np.array(rows), np.array(named))  # pyright: ignore[reportAttributeAccessIssue]
+            self.second.fit(np.array(rows), np.array(named))
         self._rows, self._labels, self.collected = rows, named, []
         return self
 

@@ -1,9 +1,9 @@
 """The open-set study's experiments, with our model beside its methods. Tuning sees only the training trials."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -131,9 +131,7 @@ def _weights(table: TrialTable, usual: np.ndarray, seed: int) -> list[dict[str, 
 def _open_set_models(taught: TrialTable) -> dict[str, Any]:
     data = taught.features["paper"], kinds(taught), taught.episode
     papers = {"oskknn": tuned("kernel k-nn", *data), "ossrc": tuned("src", *data)}
-    return {name: clone(model).set_params(threshold=None) for name, model in papers.items()} | {
-        "ours": ContentsRecognizer()
-    }
+    return {name: model.set_params(threshold=None) for name, model in papers.items()} | {"ours": ContentsRecognizer()}
 
 
 def _open_set(
@@ -159,7 +157,7 @@ def _loop(
         model.fit(rows[first], names[first], taught.episode[first])
         model.threshold_ *= scale
         loop, met = (
-            Relearner(model, KernelNeighbours(**model.get_params() | {"threshold": np.inf})),
+            Relearner(model, replace(model, threshold=np.inf)),
             np.isin(names, strange),
         )
         rejected = ~np.isin(loop.observe(rows[met]), familiar)

@@ -73,7 +73,7 @@ def everyday_plan(split: str, count: int, repeats: int, seed: int) -> list[Grasp
         room = _FULLEST * capacity(model.cavity)
         dice = [Dice(n) for n in range(1, MOST_DICE + 1)]
         grains = [STUDY_CONTENTS[(2 * number + n) % len(STUDY_CONTENTS)] for n in range(2)]
-        others = [Grains(each.name, round(each.mass * random.uniform(0.7, 2), 3)) for each in grains]
+        others: list[Contents] = [Grains(each.name, round(each.mass * random.uniform(0.7, 2), 3)) for each in grains]
         others.append(Dice(int(random.integers(1, MOST_DICE + 1)), (6, 30)[number % 2]))
         for each in (each for each in dice if _fits(each, model)):
             motions = ("wrist", "wrist", "horizontal")[: 2 + (each.count + number) % 2]

@@ -116,7 +116,7 @@ def predict(
     """Name the contents heard in each recording of one whole shake, with the amount of dice or liquid."""
     learnt = ContentsRecognizer.load(model)
     class_mask(learnt.classes_.tolist(), classes)
-    files, rows = [files] if isinstance(files, str | Path) else files, []
+    files, rows = [Path(files)] if isinstance(files, str | Path) else files, []
     for file in files:
         sound = read_recording(file, rate, progress=progress)
         try:
