@@ -62,6 +62,18 @@ def new_encoder(features: np.ndarray, random: np.random.Generator) -> dict[str, 
     return new_layers(shapes, random) | {"feature_mean": sample.mean(0), "feature_deviation": sample.std(0) + 0.02}
 
 
+def rescaled(weights: Weights, features: np.ndarray) -> dict[str, np.ndarray]:
+    """The same encoder, made to expect a sample of other `features` (n, k)."""
+    sample, old, matrix = features.astype(np.float32), weights["feature_deviation"], weights["encoder0_matrix"]
+    mean, deviation = sample.mean(0), np.maximum(sample.std(0), old)
+    return dict(weights) | {
+        "feature_mean": mean,
+        "feature_deviation": deviation,
+        "encoder0_matrix": matrix * (deviation / old)[:, None],
+        "encoder0_bias": weights["encoder0_bias"] + standardised(weights, mean) @ matrix,
+    }
+
+
 def encoder_of(weights: Weights) -> dict[str, np.ndarray]:
     return {name: array for name, array in weights.items() if name.startswith(("encoder", "feature_"))}
 

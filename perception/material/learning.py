@@ -8,7 +8,7 @@ import torch
 
 from ...errors import InputError
 from ..metrics import fit_temperature
-from ..tap_encoder import dense, encode, loaded_weights, new_encoder, stored_weights
+from ..tap_encoder import dense, encode, loaded_weights, new_encoder, rescaled, stored_weights
 from ..tap_training import TapNetwork, digest, draw_sets, stacked, thinned_geometry
 from ..taps import Taps
 from ..training import Schedule, fit, network_arrays, shuffled_batches
@@ -76,14 +76,14 @@ def learn_materials(
 def _first_weights(
     training: Sequence[Taps], classes: list[str], start: MaterialModel | None, random: np.random.Generator
 ) -> dict[str, np.ndarray]:
-    heads = new_heads(len(classes), random)
+    heads, sample = new_heads(len(classes), random), np.concatenate([taps.features[:4] for taps in training])
     if start is None:
-        return new_encoder(np.concatenate([taps.features[:4] for taps in training]), random) | heads
+        return new_encoder(sample, random) | heads
     outputs = {name: 0.1 * array for name, array in heads.items() if name.startswith(("tap_", "map_"))}
     for name, array in outputs.items():
         for known in set(classes) & set(start.classes):
             array[..., classes.index(known)] = start.weights[name][..., start.classes.index(known)]
-    return dict(sorted((start.weights | outputs).items()))
+    return dict(sorted((rescaled(start.weights, sample) | outputs).items()))
 
 
 def _temperatures(model: MaterialModel, validation: Sequence[Taps], random: np.random.Generator) -> list[float]:

@@ -27,6 +27,7 @@ from .network import closeness, contact_states, map_logits
 KIND = "fingertip-taps"
 CALIBRATED_COUNTS = (1, 4, 16, 64)  # numbers of contacts at which the map's temperature is fitted
 _MOST_NEIGHBOURS = 400
+_USUAL_ODDNESS = 2.0  # mean square of standardised features; 99% of the twin's taps stay under it
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,8 +105,11 @@ class MaterialModel:
         logits, count = np.zeros((2, len(taps), len(self.classes))), int(taps.eventful.sum())
         if count:
             alone, together = self.logits(taps[taps.eventful])
+            # A network grows surer the further a sound is from all that it has heard. It should grow less sure.
+            oddness = np.mean(standardised(self.weights, taps.features[taps.eventful]) ** 2, axis=1, keepdims=True)
+            doubt = np.maximum(oddness / _USUAL_ODDNESS, 1) ** 3
             temperature = np.interp(np.log(count), np.log(CALIBRATED_COUNTS), self.temperatures[1:])
-            logits[:, taps.eventful] = together / temperature, alone / self.temperatures[0]
+            logits[:, taps.eventful] = np.array((together / temperature, alone / self.temperatures[0])) / doubt
         mapped, single = softmax(np.where(allowed, logits, -np.inf), axis=-1)
         return MaterialMap(self.classes, mapped, single, taps.eventful, taps.points, taps.steps, taps.fingers)
 
