@@ -42,4 +42,6 @@ class Refinement:
         def score(refinement: Refinement) -> float:
             return classification_scores(wanted, np.concatenate(list(map(refinement, labels, points))))["macro_f1"]
 
-        return max((Refinement(*setting) for setting in product((0, 10, 25, 50), (6, 8, 24), (1, 3, 8))), key=score)
+        return max(
+            (Refinement(*setting) for setting in product((0, 10, 25, 50, 300), (6, 8, 24, 64), (1, 3, 8))), key=score
+        )
