@@ -28,7 +28,7 @@ def mel_power(windows: ArrayLike) -> np.ndarray:
     for row, image in zip(rows, power, strict=True):  # one at a time stays in the processor's cache
         padded[FRAME // 2 : -FRAME // 2] = row
         lines = np.asarray(rfft(frames * _TAPER, overwrite_x=True))[:, : filters.shape[1]]
-        np.matmul(filters, (lines.real**2 + lines.imag**2).T, out=image)
+        np.matmul(filters, (np.real(lines) ** 2 + np.imag(lines) ** 2).T, out=image)
     if not np.isfinite(power).all():
         raise InputError("the audio holds samples that are not finite")
     return power.reshape(*windows.shape[:-1], MEL_SIZE, MEL_SIZE)

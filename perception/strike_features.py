@@ -98,7 +98,7 @@ def _eventful(windows: np.ndarray) -> np.ndarray:
         levels.max(axis=1) > swing * np.where(filled, levels, np.inf).min(axis=1)
         for levels, swing in zip((treble, whole), _LEAST_SWINGS, strict=True)
     )
-    return np.where(filled.any(axis=1), if_treble | if_whole, treble.max(axis=1) > _LONE_CLICK)
+    return np.where(filled.any(axis=-1), if_treble | if_whole, treble.max(axis=1) > _LONE_CLICK)
 
 
 def _shape_and_level(curves: np.ndarray) -> np.ndarray:
@@ -108,7 +108,7 @@ def _shape_and_level(curves: np.ndarray) -> np.ndarray:
 
 def _power(pieces: np.ndarray, rise: float) -> np.ndarray:
     lines = np.asarray(rfft(pieces * _taper(pieces.shape[-1], rise), overwrite_x=True))
-    return lines.real**2 + lines.imag**2
+    return np.real(lines) ** 2 + np.imag(lines) ** 2
 
 
 @functools.cache

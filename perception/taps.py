@@ -70,7 +70,7 @@ class Taps:
             shared, stored = episode.info.labels.get("material", ""), episode.arrays("robot")
             robot = robot or (json.loads(str(stored["robot"])) if stored else None)
             observations = episode.steps(*(name for name in _STEP_VALUES if name in episode.names))
-        steps = [observations] if isinstance(observations, Mapping) else observations
+        steps: Any = [observations] if isinstance(observations, Mapping) else observations
         rows, soundless = [], False
         for number, step in enumerate(steps):
             if not isinstance(step, Mapping):

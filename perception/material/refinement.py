@@ -28,7 +28,7 @@ class Refinement:
         names, numbers, counts = np.unique(labels, return_inverse=True, return_counts=True)
         numbers = np.where(counts[numbers] < self.occurrences, counts.argmax(), numbers)
         if np.isfinite(points).all():
-            near = KDTree(points).query(points, range(1, min(self.neighbours, len(points)) + 1))[1]
+            near = np.reshape(KDTree(points).query(points, min(self.neighbours, len(points)))[1], (len(points), -1))
             ballots = np.eye(len(names))
             for _ in range(self.rounds):  # a tie leaves a label as it is
                 numbers = (ballots[numbers[near]].sum(axis=1) + ballots[numbers] / 2).argmax(axis=1)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from ...errors import InputError
-from ...perception.identity.paper import CONTACTS, learn_paper_network, neighbour_distances, short_schedules
+from ...perception.identity.paper import CONTACTS, Inputs, learn_paper_network, neighbour_distances, short_schedules
 from ...perception.identity.scoring import Split, draw_questions
 from ...perception.tap_training import digest
 from ...perception.taps import Taps, evenly
@@ -15,6 +15,7 @@ from . import task_cache
 
 EPOCHS, SETS, BATCH = 6, 50, 32  # of each network's training; an epoch has SETS questions about each object
 _TUNING_CONTACTS = 20
+_TITLES: dict[Inputs, str] = {"both": "paper", "sound": "paper_sound_only", "points": "paper_points_only"}
 
 
 def baseline_scores(split: Split, seed: int, progress: bool) -> dict[str, float]:
@@ -43,7 +44,7 @@ def _networks(split: Split, seed: int, progress: bool) -> dict[str, float]:
         learn_paper_network, sets=SETS, batch=BATCH, checkpoints=task_cache("checkpoints"), progress=progress
     )
     scores = {}
-    for inputs, title in (("both", "paper"), ("sound", "paper_sound_only"), ("points", "paper_points_only")):
+    for inputs, title in _TITLES.items():
         network = learn(training, validation, inputs, short_schedules(EPOCHS, seed))
         for size in (CONTACTS, 5):
             scores[f"{title}_{size}"] = _accuracy(

@@ -78,7 +78,7 @@ def twin_explorations(
     from . import _twin_tapping as twin
 
     jobs = [(name, placement) for name in names for placement in placements]
-    made = iter(_made(f"explored-{seed}", jobs, lambda *job: [twin.explored(_env(), *job, seed)], mels, progress))
+    made = iter(_made(f"explored-{seed}", jobs, lambda n, k: [twin.explored(_env(), n, k, seed)], mels, progress))
     return {name: [next(made)[0] for _ in placements] for name in names}
 
 
