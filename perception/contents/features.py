@@ -28,7 +28,7 @@ def shake_features(sound: Sound) -> np.ndarray:
     samples = samples_of(sound)
     spans = np.ptp(samples, axis=1)
     live = np.flatnonzero(spans) if spans.any() else [0]
-    return np.mean([_describe(samples[n] / max(spans[n], 1e-30)) for n in live], axis=0, dtype=np.float32)
+    return np.array([_describe(samples[n] / max(spans[n], 1e-30)) for n in live], np.float32).mean(axis=0)
 
 
 def _describe(samples: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ Pictures = list[tuple[str, Figure]]
 
 
 def status_pictures(tables: Mapping[str, TrialTable], seed: int) -> Pictures:
-    figure = Figure(figsize=(3.3 * len(tables), 3.9), dpi=100, layout="constrained")
+    figure = Figure(figsize=(2.55 * len(tables), 3.3), dpi=100, layout="constrained")
     for axes, (experiment, table) in zip(
         figure.subplots(1, len(tables), squeeze=False)[0], tables.items(), strict=True
     ):
@@ -29,7 +29,7 @@ def status_pictures(tables: Mapping[str, TrialTable], seed: int) -> Pictures:
         ]
         axes.set(title=experiment, xticks=[], yticks=[])
         legend = axes.legend(
-            marks, states, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, fontsize=8, frameon=False
+            marks, states, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, fontsize=7, frameon=False
         )
         for text in legend.get_texts():
             text.set_parse_math(False)
@@ -39,7 +39,7 @@ def status_pictures(tables: Mapping[str, TrialTable], seed: int) -> Pictures:
 def study_pictures(result: Mapping[str, Any]) -> Pictures:
     if "thresholds" not in result:
         return []
-    figure = Figure(figsize=(11, 3.4), dpi=100, layout="constrained")
+    figure = Figure(figsize=(10, 3.4), dpi=100, layout="constrained")
     sweeps = {
         "thresholds": ("times_automatic", "threshold / automatic threshold"),
         "known_classes": ("known", "known classes"),
@@ -58,7 +58,7 @@ def amount_pictures(estimates: Mapping[str, np.ndarray]) -> Pictures:
     """`estimates` holds, by kind of contents, (2, n) true and estimated amounts."""
     if not estimates:
         return []
-    figure = Figure(figsize=(3.6 * len(estimates), 3.6), dpi=100, layout="constrained")
+    figure = Figure(figsize=(2.55 * len(estimates), 2.8), dpi=100, layout="constrained")
     for axes, (kind, pairs) in zip(
         figure.subplots(1, len(estimates), squeeze=False)[0], estimates.items(), strict=True
     ):
