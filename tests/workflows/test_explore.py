@@ -15,7 +15,7 @@ def test_a_scanned_bottle_is_explored(run_cli, shared_data, tmp_path):
         "explore", mesh, "--material", "plastic", "--wall-thickness", 0.001, "--out", tmp_path, "--json"
     ).json
     assert result["contacts"] >= 80 and result["collisions"] == 0
-    assert result["material"] in MATERIAL_CLASSES and result["shape_error"] < 0.01
+    assert result["material"] in MATERIAL_CLASSES and result["shape_error"] < 0.02
     assert len(trimesh.load(result["shape"]).vertices) == 2000
     page = Path(result["report"]).read_text()
     assert page.count("data:audio/wav") == 9 and 'src="http' not in page

@@ -78,7 +78,10 @@ def test_a_subdivided_mesh_is_cut_down_with_its_exact_shape(load, cup):
 
 
 def test_a_dense_open_sheet_keeps_its_shape_and_edge(load):
-    dome = trimesh.creation.icosphere(6, 0.05).slice_plane([0, 0, 0], [0, 0, 1])
+    ball = trimesh.creation.icosphere(6, 0.05)
+    dome = trimesh.Trimesh(
+        *trimesh.intersections.slice_faces_plane(ball.vertices, ball.faces, [0, 0, 1], [0, 0, 0])[:2]
+    )
     (part,) = load(dome, wall_thickness=0.001).parts
     mesh = trimesh.Trimesh(part.vertices, part.faces)
     assert len(mesh.faces) <= MOST_FACES < len(dome.faces) / 2
