@@ -45,8 +45,12 @@ def perceive(exploration: "Exploration", robot: Robot, *, fingertips: bool) -> P
         from ..perception.contents import ContentsRecognizer
 
         guess = ContentsRecognizer.load().guess([Signal(sound, SAMPLE_RATE) for sound in shakes])
-        found.facts |= {"heard_contents": str(guess), "contents_confidence": round(guess.confidence, 3)}
-        found.rows.append(("Contents", _sure(str(guess), guess.confidence), exploration.contents))
+        found.facts |= {"heard_contents": guess.label, "contents_confidence": round(guess.confidence, 3)}
+        answer = _sure(guess.label, guess.confidence)
+        if guess.amount is not None:
+            found.facts |= {"amount": round(guess.amount, 1), "amount_error": round(guess.amount_error or 0, 1)}
+            answer += f", about {guess.amount:.0f} {guess.unit}, typically off by {guess.amount_error:.2g}"
+        found.rows.append(("Contents", answer, exploration.contents))
     return found
 
 
