@@ -80,7 +80,13 @@ class Survey:
         pooling /= pooling.sum(axis=1, keepdims=True) + 1e-9
         unswept = (pooling @ sweeps).reshape(BANDS, -1, 2).sum(axis=2) - 1
         gap, overall = self.high - self.low, (math.log(shares @ rings), math.log(shares @ sweeps.mean(axis=1)))
-        whole = 10 * self.top - 1, 5 * gap, 0.7 * math.log(gap + 1e-3) + 3, 50 * shares @ self.radii() - 2, *overall
+        whole = (
+            10 * self.top - 1,
+            5 * gap,
+            0.7 * math.log(gap + 1e-3) + 3,
+            float(50 * shares @ self.radii() - 2),
+            *overall,
+        )
         bands = 50 * pooling @ self.radii() - 2, 25 * pooling @ self.bounds - 2, 3 * pooling @ rings - 1
         return np.concatenate((whole, *bands, unswept.ravel()), dtype=np.float32)
 

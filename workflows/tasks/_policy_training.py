@@ -46,7 +46,8 @@ def train_policy(
     """Each round is seeded afresh, so a resumed run ends with the same weights as an unbroken one."""
     saved = _checkpoint_to_resume(checkpoint, recipe, resume)
     makers: list = [partial(_make_env, recipe, _make_reward(recipe.reward))] * recipe.envs
-    with _one_thread(), closing((SubprocVecEnv if processes else DummyVecEnv)(makers)) as envs:
+    envs: VecEnv = SubprocVecEnv(makers) if processes else DummyVecEnv(makers)
+    with _one_thread(), closing(envs):
         learner, returns = _learner(recipe, envs), []
         if saved:
             _restore(learner, saved)
@@ -57,10 +58,10 @@ def train_policy(
             while (done := learner.num_timesteps) < steps:
                 learner.set_random_seed(int(np.random.SeedSequence([recipe.seed, done]).generate_state(1)[0] >> 1))
                 learner.set_env(envs)
-                learner.ep_info_buffer = None
                 learner.learn(min(steps - done, _ROLLOUT * _ROLLOUTS_A_ROUND * recipe.envs), reset_num_timesteps=False)
                 if episodes := learner.ep_info_buffer:
                     returns.append(round(float(np.mean([episode["r"] for episode in episodes])), 3))
+                    episodes.clear()
                     bar.set_postfix(reward=returns[-1], refresh=False)
                 card = {"steps": learner.num_timesteps, "goal": steps, "returns": returns}
                 save_model(checkpoint, ModelFile(_CHECKPOINT, "sb3", _state(learner), [], {}, asdict(recipe), card))
@@ -112,7 +113,7 @@ def _checkpoint_to_resume(path: Path, recipe: Recipe, resume: bool) -> ModelFile
     return saved
 
 
-def _tensors(learner: PPO | SAC) -> dict[str, torch.Tensor]:
+def _tensors(learner: PPO | SAC) -> dict[str, Any]:
     return learner.policy.state_dict() | ({"entropy": learner.log_ent_coef} if isinstance(learner, SAC) else {})
 
 
