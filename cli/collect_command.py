@@ -43,7 +43,11 @@ def _objects(source: Any, count: int | None, split: str | None, category: str | 
 @click.option("--objects", "count", type=click.IntRange(1), help="This many objects.  [default: 15; on a rig, 1]")
 @click.option("--split", metavar="train|validation|test", help="Only this part of the catalogue.")
 @click.option("--category", help="Only this category of the catalogue.")
-@click.option("--policy", default="heuristic", help="A policy, or a protocol: shake, pour, slide or touch.")
+@click.option(
+    "--policy",
+    default="heuristic",
+    help="heuristic, learned, informative, random, a file, or shake, pour, slide, touch.",
+)
 @click.option("--contents", multiple=True, help="Such as dice:3 or water:200ml. Repeat it for several.")
 @click.option("--repeats", default=1, type=click.IntRange(1), help="Episodes of each object and contents.")
 @click.option("--seed", default=0, help="The same seed gives the same set.")

@@ -15,7 +15,9 @@ from .output import json_option, show
 @object_options()
 @click.option("--contents", help="Grasp and shake it with this inside: dice:3, water:200ml, mung-bean:50g.")
 @click.option("--sealed/--open", default=None, help="Whether it may be turned over. On a rig it counts as open.")
-@click.option("--policy", help="A policy, or a protocol: shake, pour, slide or touch.  [default: heuristic]")
+@click.option(
+    "--policy", help="heuristic (the default), learned, informative, random, a file, or shake, pour, slide, touch."
+)
 @click.option("--pickup", type=click.Choice(["fingertips", "object"]), help="Where the twin's microphones are.")
 @click.option("--backend", default="twin", help="twin or hardware.")
 @click.option("--rig", type=click.Path(path_type=Path), help="The rig file, for --backend hardware.")
