@@ -1,4 +1,4 @@
-"""Map the materials of a hammer, enrol it, and then know it again in another placement."""
+"""Map the materials of a bottle and its cap, enrol it, and then know it again in another placement."""
 
 import gymnasium as gym
 
@@ -7,7 +7,7 @@ from sonictap.perception.material import MaterialModel
 from sonictap.perception.taps import Taps
 from sonictap.policies import make_policy, play
 
-env = gym.make("SonicTap-v0", object="hammer-020")
+env = gym.make("SonicTap-v0", object="bottle-010")
 
 
 def explore(seed: int) -> Taps:
@@ -23,6 +23,6 @@ for name, share in materials.shares.items():
 
 identities = IdentityModel.load()
 print("before enrolling:", identities.predict(second).label)
-identities.enrol("my hammer", first)
+identities.enrol("my bottle", first)
 answer = identities.predict(second)
 print(f"after enrolling: {answer.label} ({answer.confidence:.0%})")
