@@ -1,4 +1,4 @@
-"""Map the materials of a bottle and its cap, enrol it, and then know it again in another placement."""
+"""Map the materials of a bottle, enrol it, and then know it again in another placement."""
 
 import gymnasium as gym
 
