@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -79,7 +79,7 @@ class SonicTapEnv(gymnasium.Env[Observation, Any]):
             self.backend.close()
             raise
         self._simulator = self.backend if isinstance(self.backend, Simulator) else None
-        self.action_space, self.observation_space = self.actions.space, observation_space(audio=audio)
+        self.action_space, self.observation_space = self.actions.space, cast(Any, observation_space(audio=audio))
         self.render_mode, self.max_steps = render_mode, max_steps
         # Vector envs hand every copy the same reward object.
         self._reward = NewSurface() if reward is None else copy.deepcopy(reward)

@@ -10,6 +10,7 @@ import numpy as np
 from ..assets.robot import load_robot
 from ..errors import InputError
 from ..rig.backend import Placed, Setup
+from ..rig.controller import Grip
 from ..rig.motions import Motion
 from ..rig.primitives import PRIMITIVES, Primitive
 from ..rig.readings import Reading, strike_windows
@@ -42,7 +43,7 @@ class ReplayBackend:
             PRIMITIVES[name](**json.loads(parameters))
             for name, parameters in zip(columns["primitive"], columns["parameters"], strict=True)
         ]
-        self.grip = None
+        self.grip: Grip | None = None
         self.placed = self.reset(Setup(0))
 
     def reset(self, setup: Setup) -> Placed:

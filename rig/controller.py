@@ -111,7 +111,7 @@ class Controller:
         # The hand's axis passes beside the aim, so that the probing finger passes through it.
         aim = np.array([probe.x, probe.y]) + hand.joint[1] * np.array([np.sin(roll), np.cos(roll)])
         height = probe.z + hand.joint[2] + hand.finger_length - hand.palm[2]
-        first = -(stage.largest_object_radius + stage.margin) - aim @ heading
+        first = -(stage.largest_object_radius + stage.margin) - float(aim @ heading)
         centres = (aim + np.add([[first], [_PROBE_OVERRUN]], hand.joint[0]) * heading).tolist()
         start, end = (Station("top", x, y, height, roll) for x, y in centres)
         travel = self._travel(start)

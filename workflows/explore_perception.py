@@ -98,7 +98,10 @@ def _identity(found: Perceived, exploration: "Exploration", observations: list[A
     named = model.predict(observations, robot=robot)
     found.facts |= {"identity": named.label, "identity_confidence": round(named.confidence, 3)}
     truth = exploration.name + ("" if exploration.name in model.names else ", which the model has never met")
-    found.rows.append(("Identity", _sure(named.label, named.confidence), truth if exploration.model else ""))
+    answer = _sure(named.label, named.confidence)
+    if named.label == "unknown" and named.candidates:
+        answer += "; the nearest is {} ({:.0%})".format(*named.candidates[0])
+    found.rows.append(("Identity", answer, truth if exploration.model else ""))
 
 
 def _sure(label: str, confidence: float) -> str:
