@@ -1,7 +1,8 @@
 """A solved object, from which modes for any material constants and mount follow in a millisecond or two."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,6 +18,7 @@ from .sampling import normals_and_areas
 from .solution import RIGID, Solution
 from .tail import statistical_tail
 
+_TURN = threading.RLock()
 _HIGHEST = 2 * np.pi * 20e3  # rad/s
 _MOST_MODES = 104  # unless more were solved: the cost of sound is proportional to their number
 
@@ -144,9 +146,12 @@ class ModalBasis:
         return 1 / (8 * densities * self._thickness * wave_constants), float(1 / np.mean(1 / wave_constants))
 
 
-def one_thread() -> AbstractContextManager:
+@contextmanager
+def one_thread() -> Iterator[None]:
     """Linear algebra on one thread, so that results do not depend on the caller's settings."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+    # The limit is the whole process's, so a thread that finished first would lift it for the others.
+    with _TURN, _thread_pools().limit(limits=1, user_api="blas"):
+        yield
 
 
 @cache
