@@ -8,8 +8,6 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..errors import InputError, unknown_name
 from . import catalogue
 from .library import ObjectSpec, file_stamp, parse_spec, read_library
@@ -77,9 +75,7 @@ def list_objects(folder_or_library: str | os.PathLike[str]) -> list[str]:
 
 def fit_problem(model: ObjectModel) -> str | None:
     """Why the hand cannot explore this object, with its size; None if it fits."""
-    vertices = model.surface.vertices
-    height = round(float(vertices[:, 2].max()), 4)
-    width = round(2 * float(np.linalg.norm(vertices[:, :2], axis=1).max()), 4)
+    height, width = round(model.height, 4), round(2 * model.radius, 4)
     if height > HAND_HEIGHTS[1] or width > HAND_WIDTH:
         fault = "large"
     elif height < HAND_HEIGHTS[0]:

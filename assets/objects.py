@@ -65,3 +65,12 @@ class ObjectModel:
     cavity: Cavity | None = None
     sealed: bool = False
     notes: tuple[str, ...] = ()
+
+    @property
+    def height(self) -> float:
+        return float(self.surface.vertices[:, 2].max())
+
+    @property
+    def radius(self) -> float:
+        """Of the upright cylinder about the z axis that holds the object."""
+        return float(np.hypot(*self.surface.vertices[:, :2].T).max())

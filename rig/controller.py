@@ -15,7 +15,7 @@ from .motions import ArmMove, FingerMove, Motion, Wait
 from .planner import Planner, Refused, Station
 from .readings import Reading
 from .shakes import plan_shake, tips_over
-from .streams import FINGERS, Status
+from .streams import FINGERS, Status, opposed
 
 PROBE_FINGER = 2
 _PROBE_ROLLS = {"right": -np.pi / 2, "back": 0.0, "left": np.pi / 2}
@@ -63,13 +63,8 @@ class Controller:
         self.reading = Reading()  # of the latest primitive, kept even when a fault cuts it short
 
     def perform(self, primitive: p.Primitive) -> Reading:
-        self.reading = Reading()
-        try:
+        with self._attempt():
             getattr(self, f"_{primitive.name}")(primitive)
-        except Refused as refusal:
-            self.reading.refusal = str(refusal)
-        except _Collision:
-            self.reading.collision = True
         return self.reading
 
     def park(self) -> Reading:
@@ -78,17 +73,12 @@ class Controller:
             self.perform(p.Release())
             if self.grip:
                 return self.reading
-        self.reading = Reading()
-        try:
+        with self._attempt():
             closed = self.backend.status().finger_angles > _GRIPPING
-            if not self._commanded and self.backend.has_arm and closed[:2].any() and closed[2:].any():
+            if not self._commanded and self.backend.has_arm and opposed(closed):
                 # An earlier run may have ended with an object in the air.
                 self._run(Wait(0.02, "The fingers are about to open. Take hold of anything that is in them.", True))
             self._go(self._travel(self.planner.hubs["top"]))
-        except Refused as refusal:
-            self.reading.refusal = str(refusal)
-        except _Collision:
-            self.reading.collision = True
         return self.reading
 
     def pose(self, status: Status) -> np.ndarray:
@@ -166,7 +156,7 @@ class Controller:
                 if stayed:
                     break
             pressing = self.reading.contact
-            if not (pressing[:2].any() and pressing[2:].any()):
+            if not opposed(pressing):
                 self._open()
                 return
             targets = np.where(pressing, np.minimum(angles + motion.squeeze, self.robot.hand.finger_travel), 0)
@@ -344,7 +334,7 @@ class Controller:
     def _still_holding(self) -> bool:
         if self.grip:
             blocked = self._blocked(self.grip)
-            if not (blocked[:2].any() and blocked[2:].any()):
+            if not opposed(blocked):
                 self.grip = None
         return self.grip is not None
 
@@ -357,6 +347,17 @@ class Controller:
         if not self.backend.run(motion):
             raise _Collision
         self._commanded = True
+
+    @contextmanager
+    def _attempt(self) -> Iterator[None]:
+        """Start a new reading, which takes note of a refusal or a collision."""
+        self.reading = Reading()
+        try:
+            yield
+        except Refused as refusal:
+            self.reading.refusal = str(refusal)
+        except _Collision:
+            self.reading.collision = True
 
     @contextmanager
     def _recorded(self, *, sustained: bool = False) -> Iterator[None]:

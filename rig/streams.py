@@ -8,6 +8,11 @@ SAMPLE_RATE = 44_100
 FINGERS = 4
 
 
+def opposed(fingers: np.ndarray) -> bool:
+    """Whether `fingers` (4,) marks one on each side of the palm, as a grip needs."""
+    return bool(fingers[:2].any() and fingers[2:].any())
+
+
 @dataclass(frozen=True, eq=False)
 class Streams:
     """A gap-free recording. Times are seconds on the backend's clock, and audio sample 0 lies at `start`."""

@@ -56,8 +56,7 @@ OBJECT, CONDITIONS, MICROPHONES, CONTENTS, PICKUPS, TOUCHES = range(6)
 def build_world(robot: Robot, setup: Setup, *, randomize: bool) -> World:
     contents = None if setup.contents is None else parse_contents(setup.contents)
     model = load_object(_source(setup, contents))
-    vertices, stage = model.surface.vertices, robot.stage
-    radius, height = float(np.hypot(*vertices[:, :2].T).max()), float(vertices[:, 2].max())
+    stage, radius, height = robot.stage, model.radius, model.height
     pose_pins = {name: value for name in ("position", "yaw") if (value := getattr(setup, name)) is not None}
     nominal = [part.material for part in model.parts]
     rng = np.random.default_rng([setup.seed, CONDITIONS])

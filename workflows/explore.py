@@ -207,8 +207,7 @@ def _worth_a_picture(last: Step) -> bool:
 def _suit(policy: Any, model: ObjectModel) -> None:
     """Do as the object's owner would: keep the palm off a wide one, and pour no more than a small one holds."""
     if hasattr(policy, "clearance"):
-        radius = float(np.hypot(*model.surface.vertices[:, :2].T).max())
-        policy.clearance = min(max(policy.clearance, radius + _PALM_MARGIN), MOST_CLEARANCE)
+        policy.clearance = min(max(policy.clearance, model.radius + _PALM_MARGIN), MOST_CLEARANCE)
     if isinstance(policy, PourProtocol) and model.cavity:
         policy.portion = f"{min(100, 0.8e6 * capacity(model.cavity) / policy.count):.0f}ml"
 

@@ -23,7 +23,6 @@ class Perceived:
 
     facts: dict[str, Any] = field(default_factory=dict)
     rows: list[tuple[str, str, str]] = field(default_factory=list)
-    points: np.ndarray | None = None  # (n, 3) m, the contacts
     cloud: np.ndarray | None = None  # (2000, 3) m, the reconstructed surface
     cloud_materials: np.ndarray | None = None  # (2000,) predicted class names
     true_cloud: np.ndarray | None = None
@@ -58,7 +57,6 @@ def _shape(found: Perceived, exploration: "Exploration", observations: list[Any]
     from ..perception.shape import Contacts, ShapeModel, chamfer_l1
 
     shape = ShapeModel.load().predict(Contacts.from_observations(observations, robot=robot))
-    found.points = np.concatenate([each["contact_points"][each["contact"] > 0] for each in observations])
     found.cloud, truth = shape.cloud, ""
     answer = f"{shape.confidence:.0%} likely to be within 6 mm"
     if exploration.model is not None and (pose := exploration.object_pose) is not None:

@@ -2,14 +2,13 @@
 
 import contextlib
 import hashlib
-import os
 import time
 import uuid
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
+from ...assets.cache import cache_folder
 from ...assets.objects import ObjectModel, Part
 from ...errors import InputError
 from .analysis import analyse
@@ -90,7 +89,7 @@ def _entry(model: ObjectModel, count: int, fineness: float) -> Path:
         digest.update(np.array([*constants, len(part.vertices), len(part.faces)], float).data)
         digest.update(np.ascontiguousarray(part.vertices, float).data)
         digest.update(np.ascontiguousarray(part.faces, np.int32).data)
-    folder = Path(os.environ.get("SONICTAP_CACHE") or platformdirs.user_cache_dir("sonictap"))
+    folder = cache_folder()
     return folder / "modes" / f"{digest.hexdigest()[:32]}.npz"
 
 

@@ -5,12 +5,11 @@ an option, and its help is the text in `Annotated`. Modules whose names start wi
 """
 
 import ast
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-import platformdirs
+from ...assets.cache import cache_folder
 
 Files = Sequence[Path]
 Data = Annotated[Sequence[Path], "A data set, from `sonictap collect` or `import`; repeatable. Default: the twin."]
@@ -33,6 +32,6 @@ def task_summaries() -> dict[str, str]:
 
 def task_cache(name: str) -> Path:
     """A folder for what can be made again: twin data, baselines and checkpoints."""
-    folder = Path(os.environ.get("SONICTAP_CACHE") or platformdirs.user_cache_dir("sonictap")) / "tasks" / name
+    folder = cache_folder() / "tasks" / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
