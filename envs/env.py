@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import gymnasium
 import numpy as np
@@ -19,6 +19,9 @@ from .backends import open_backend
 from .observations import Observation, observation_space, observe
 from .replay import ReplayBackend
 from .rewards import NewSurface, Reward
+
+if TYPE_CHECKING:
+    from ..twin.profile import ProfileSource
 
 RESET_OPTIONS = tuple(field.name for field in fields(Setup) if field.name != "seed")
 
@@ -56,6 +59,7 @@ class SonicTapEnv(gymnasium.Env[Observation, Any]):
         pickup: str | None = None,
         randomize: bool | None = None,
         conditions: Mapping[str, Any] | None = None,
+        profile: "ProfileSource | None" = None,
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise unknown_name("render mode", render_mode, self.metadata["render_modes"])
@@ -69,7 +73,7 @@ class SonicTapEnv(gymnasium.Env[Observation, Any]):
             raise InputError("a reward needs the methods reset() and __call__(observation, seconds)")
         if isinstance(object, list | tuple) and not object:
             raise InputError("the list of objects is empty")
-        asked = {"pickup": pickup, "randomize": randomize, "conditions": conditions}
+        asked = {"pickup": pickup, "randomize": randomize, "conditions": conditions, "profile": profile}
         self.backend = open_backend(backend, rig, robot, audio, {k: v for k, v in asked.items() if v is not None})
         try:
             self.robot = self.backend.robot

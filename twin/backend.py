@@ -14,6 +14,7 @@ from ..rig.planner import Planner
 from ..rig.streams import FINGERS, Status, Streams
 from .conditions import MATERIAL_SCALES
 from .core import Core, CoreState
+from .profile import ProfileSource, load_profile
 from .servos import TICK_SECONDS
 from .sweeps import place_stops
 from .tape import ROW_TICKS
@@ -26,7 +27,7 @@ _POUR_TICKS = 175  # the wall's pitch follows a pour in steps of a quarter secon
 
 
 class TwinBackend:
-    """`conditions` are pinned in every episode, unless a reset pins them otherwise."""
+    """Draws centre on the `profile`. `conditions` are pinned in every episode, unless a reset pins them otherwise."""
 
     has_arm = True
 
@@ -38,8 +39,11 @@ class TwinBackend:
         pickup: Pickup = "fingertips",
         randomize: bool = True,
         conditions: Mapping[str, Any] | None = None,
+        profile: ProfileSource | None = None,
     ) -> None:
         self.robot = robot
+        self.profile = None if profile is None else load_profile(profile)
+        self._randomize = randomize
         self.core = Core(robot, audio=audio, pickup=pickup, randomize=randomize)
         self._conditions = dict(conditions or {})
         self._parked = Planner(robot).hub_joints["top"]
@@ -49,7 +53,10 @@ class TwinBackend:
 
     def reset(self, setup: Setup) -> Placed:
         self._status = self._touched = None
-        return self.core.reset(replace(setup, conditions={**self._conditions, **setup.conditions}), self._parked)
+        rig = {}
+        if self.profile:
+            rig = self.profile.draw(setup.seed) if self._randomize else self.profile.conditions
+        return self.core.reset(replace(setup, conditions={**rig, **self._conditions, **setup.conditions}), self._parked)
 
     def status(self) -> Status:
         if self._status is None:

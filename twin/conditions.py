@@ -24,6 +24,10 @@ class Varied(NamedTuple):
     most: float
     additive: bool = False
 
+    def around(self, centre: np.ndarray, draw: np.ndarray) -> np.ndarray:
+        """The value for a `draw` from -1 to 1."""
+        return np.asarray(centre + self.spread * draw if self.additive else centre * self.spread**draw)
+
 
 def _each_finger(value: Any) -> np.ndarray:
     return np.array([value] * 4, float)
@@ -69,22 +73,27 @@ def draw_conditions(
     conditions, limits = {}, {}
     for name, varied in VARIED.items():
         draw = rng.uniform(-1, 1, varied.nominal.shape) * randomize
-        value = varied.nominal + varied.spread * draw if varied.additive else varied.nominal * varied.spread**draw
-        conditions[name], limits[name] = np.asarray(value), (varied.least, varied.most)
+        conditions[name], limits[name] = varied.around(varied.nominal, draw), (varied.least, varied.most)
     drawn = np.array([_constants(vary(m, rng) if randomize else m) / _constants(m) for m in materials])
     for name, scales in zip(MATERIAL_SCALES, drawn.T, strict=True):
         conditions[name], limits[name] = scales, (1e-3, 1e3)
     for name, value in pinned.items():
         if name not in conditions:
             raise unknown_name("condition", name, conditions)
-        shape, (least, most) = conditions[name].shape, limits[name]
-        try:
-            conditions[name] = np.array(np.broadcast_to(np.asarray(value, float), shape))
-        except (TypeError, ValueError):
-            raise InputError(f"{name} must be a number or numbers of shape {shape}, not {value!r}") from None
-        if not ((least <= conditions[name]) & (conditions[name] <= most)).all():
-            raise InputError(f"{name} must lie between {least:g} and {most:g}, not at {value!r}")
+        conditions[name] = checked(name, value, conditions[name].shape, *limits[name])
     return conditions
+
+
+def checked(name: str, value: Any, shape: tuple[int, ...], least: float, most: float) -> np.ndarray:
+    """A user's `value` as an array of `shape`."""
+    try:
+        values = np.array(np.broadcast_to(np.asarray(value, float), shape))
+    except (TypeError, ValueError):
+        wanted = f"a number or numbers of shape {shape}" if shape else "one number"
+        raise InputError(f"{name} must be {wanted}, not {value!r}") from None
+    if not ((least <= values) & (values <= most)).all():
+        raise InputError(f"{name} must lie between {least:g} and {most:g}, not at {value!r}")
+    return values
 
 
 def scaled_materials(materials: Sequence[Material], conditions: Conditions) -> tuple[Material, ...]:
