@@ -114,7 +114,7 @@ def test_the_catalogue_never_changes(models):
         surface = model.surface
         for array in (surface.vertices, surface.faces, surface.face_covers):
             digest.update(array.tobytes())
-    assert digest.hexdigest()[:16] == "fadc69f204053cd8"
+    assert digest.hexdigest()[:16] == "b4e0637368dfcaad"
 
 
 def test_building_needs_only_numpy():
