@@ -9,6 +9,7 @@ import click
 
 from .object_options import object_options
 from .output import json_option, show
+from .profile_option import profile_option
 
 
 @click.command()
@@ -22,6 +23,7 @@ from .output import json_option, show
 @click.option("--backend", default="twin", help="twin or hardware.")
 @click.option("--rig", type=click.Path(path_type=Path), help="The rig file, for --backend hardware.")
 @click.option("--robot", type=click.Path(path_type=Path), help="Changes to the robot description, in YAML.")
+@profile_option
 @click.option("--seed", default=0, type=click.IntRange(0), help="The same seed gives the same episode.")
 @click.option("--out", type=click.Path(path_type=Path), help="Folder for the report.  [default: a new one in runs]")
 @json_option

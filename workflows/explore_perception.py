@@ -1,6 +1,8 @@
 """What the shipped models make of an exploration, beside the truth where the twin knows it."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +11,8 @@ import numpy as np
 from ..assets.clouds import labelled_cloud
 from ..assets.materials import MATERIAL_CLASSES
 from ..assets.robot import Robot
+from ..errors import SonicTapError
+from ..perception.taps import Taps
 from ..recordings import Signal
 from ..rig.primitives import Probe, Shake, Tap
 from ..rig.streams import SAMPLE_RATE
@@ -28,6 +32,14 @@ class Perceived:
     true_cloud: np.ndarray | None = None
     true_materials: np.ndarray | None = None
 
+    @contextmanager
+    def asking(self, question: str) -> Iterator[None]:
+        """A model that refuses its input costs its own answer, and not the report of a long exploration."""
+        try:
+            yield
+        except SonicTapError as error:
+            self.rows.append((question, f"no answer: {error}", ""))
+
 
 def perceive(exploration: "Exploration", robot: Robot, *, fingertips: bool) -> Perceived:
     """The models know the fingertips' sound, so with other microphones only the shape is worked out."""
@@ -35,22 +47,31 @@ def perceive(exploration: "Exploration", robot: Robot, *, fingertips: bool) -> P
     taps = [step for step in exploration.steps if isinstance(step.primitive, Tap | Probe)]
     observations = [step.observation for step in taps]
     if any(observation["contact"].any() for observation in observations):
-        _shape(found, exploration, observations, robot)
+        with found.asking("Shape"):
+            _shape(found, exploration, observations, robot)
         if fingertips and "audio" in observations[0]:
-            _material(found, [name for step in taps for name in step.true_materials or () if name], observations, robot)
-            _identity(found, exploration, observations, robot)
+            heard = Taps.from_observations(observations, robot)
+            with found.asking("Material"):
+                _material(found, [name for step in taps for name in step.true_materials or () if name], heard)
+            with found.asking("Identity"):
+                _identity(found, exploration, heard)
     shakes = [step.sound for step in exploration.steps if isinstance(step.primitive, Shake) and step.sound is not None]
     if shakes and fingertips:
-        from ..perception.contents import ContentsRecognizer
-
-        guess = ContentsRecognizer.load().guess([Signal(sound, SAMPLE_RATE) for sound in shakes])
-        found.facts |= {"heard_contents": guess.label, "contents_confidence": round(guess.confidence, 3)}
-        answer = _sure(guess.label, guess.confidence)
-        if guess.amount is not None:
-            found.facts |= {"amount": round(guess.amount, 1), "amount_error": round(guess.amount_error or 0, 1)}
-            answer += f", about {guess.amount:.0f} {guess.unit}, typically off by {guess.amount_error:.2g}"
-        found.rows.append(("Contents", answer, exploration.contents))
+        with found.asking("Contents"):
+            _contents(found, exploration, shakes)
     return found
+
+
+def _contents(found: Perceived, exploration: "Exploration", shakes: list[np.ndarray]) -> None:
+    from ..perception.contents import ContentsRecognizer
+
+    guess = ContentsRecognizer.load().guess([Signal(sound, SAMPLE_RATE) for sound in shakes])
+    found.facts |= {"heard_contents": guess.label, "contents_confidence": round(guess.confidence, 3)}
+    answer = _sure(guess.label, guess.confidence)
+    if guess.amount is not None:
+        found.facts |= {"amount": round(guess.amount, 1), "amount_error": round(guess.amount_error or 0, 1)}
+        answer += f", about {guess.amount:.0f} {guess.unit}, typically off by {guess.amount_error:.2g}"
+    found.rows.append(("Contents", answer, exploration.contents))
 
 
 def _shape(found: Perceived, exploration: "Exploration", observations: list[Any], robot: Robot) -> None:
@@ -70,10 +91,10 @@ def _shape(found: Perceived, exploration: "Exploration", observations: list[Any]
     found.rows.append(("Shape", answer, truth))
 
 
-def _material(found: Perceived, touched: list[str], observations: list[Any], robot: Robot) -> None:
+def _material(found: Perceived, touched: list[str], taps: Taps) -> None:
     from ..perception.material import MaterialModel
 
-    heard = MaterialModel.load().predict(observations, robot=robot)
+    heard = MaterialModel.load().predict(taps)
     found.facts |= {"material": heard.label, "material_confidence": round(heard.confidence, 3)}
     counts = Counter(touched).most_common()
     if counts:
@@ -89,11 +110,11 @@ def _material(found: Perceived, touched: list[str], observations: list[Any], rob
     found.rows.append(("Material", _sure(heard.label, heard.confidence) + others, truth))
 
 
-def _identity(found: Perceived, exploration: "Exploration", observations: list[Any], robot: Robot) -> None:
+def _identity(found: Perceived, exploration: "Exploration", taps: Taps) -> None:
     from ..perception.identity import IdentityModel
 
     model = IdentityModel.load()
-    named = model.predict(observations, robot=robot)
+    named = model.predict(taps)
     found.facts |= {"identity": named.label, "identity_confidence": round(named.confidence, 3)}
     truth = exploration.name + ("" if exploration.name in model.names else ", which the model has never met")
     answer = _sure(named.label, named.confidence)

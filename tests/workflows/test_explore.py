@@ -7,6 +7,7 @@ import pytest
 import trimesh
 
 from sonictap.assets.materials import MATERIAL_CLASSES
+from sonictap.errors import InputError
 
 
 def test_a_scanned_bottle_is_explored(run_cli, shared_data, tmp_path):
@@ -56,3 +57,13 @@ def test_a_users_error_is_one_line(run_cli, tmp_path, arguments, cause):
     result = run_cli("explore", *arguments, "--out", tmp_path, "--json")
     assert (result.status, result.out) == (2, "")
     assert cause in result.err and result.err.count("\n") == 1
+
+
+def test_a_model_that_refuses_its_input_does_not_cost_the_report(run_cli, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise InputError("the contacts span 3 m")
+
+    monkeypatch.setattr("sonictap.perception.shape.ShapeModel.predict", refuse)
+    result = run_cli("explore", "can-000", "--out", tmp_path, "--json").json
+    assert "shape" not in result and result["material"] in MATERIAL_CLASSES
+    assert "no answer: the contacts span 3 m" in Path(result["report"]).read_text()
