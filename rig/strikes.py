@@ -10,6 +10,9 @@ STRIKE_INDEX = 4_000  # where the strike's peak lies in a window at 44.1 kHz
 _BLOCK = 1_000
 # A strike is audible when at most this share of the recording comes within this factor of its level.
 _AUDIBLE, _RIVAL_SHARE = 1.5, 0.1
+_HOP_SECONDS, _MEMORY = 128 / SAMPLE_RATE, 17  # a frame is compared with the median of 17 before it: 50 ms
+_RISE, _LASTING_RISE = 5.0, 40.0  # of amplitude; what does not fade at once may be a motor that starts
+_FAINTEST, _ECHO_SECONDS = 0.05, 0.3
 
 
 @numba.njit(cache=True, fastmath=True)
@@ -59,29 +62,46 @@ def strike_window(samples: np.ndarray, peak: int, sample_rate: int = SAMPLE_RATE
     return window
 
 
-def find_strikes(samples: np.ndarray, sample_rate: int, *, least_gap: float = 0.25) -> np.ndarray:
+def find_strikes(samples: np.ndarray, sample_rate: int, *, least_gap: float = 0.15) -> np.ndarray:
     """Peak samples (k,) of the separate strikes in a long recording (n,) or (channels, n), at any gain.
 
-    A strike is a sudden rise to at least five times the background and a tenth of the loudest one.
+    A strike is a sudden fivefold rise in some octave, so it is found over the ring of an earlier one too.
+    It adds at least a twentieth of what the loudest adds. Within 0.3 s of one twice as loud, it is a bounce.
     """
     from scipy.signal import find_peaks
 
     channels = np.atleast_2d(samples)
-    block = max(round(0.005 * sample_rate), 1)
-    count = channels.shape[1] // block
-    if count < 3:
+    hop = max(round(_HOP_SECONDS * sample_rate), 4)
+    if channels.shape[1] < 5 * hop:
         return np.zeros(0, np.int64)
-    blocks = channels[:, : count * block].reshape(len(channels), count, block)
     offsets = channels.mean(axis=1, keepdims=True)
-    envelope = np.maximum(blocks.max(axis=2) - offsets, offsets - blocks.min(axis=2)).max(axis=0)
-    background = np.quantile(envelope, 0.1)
-    padded = np.pad(envelope, (10, 1), constant_values=background)
-    peaks, _ = find_peaks(
-        padded,
-        height=max(5 * background, 0.1 * envelope.max(), 1e-12),
-        distance=max(least_gap * sample_rate / block, 1),
+    added = np.sqrt(sum(_added_power(channel, hop) for channel in channels - offsets))
+    frames, _ = find_peaks(
+        np.pad(added, 1), height=max(_FAINTEST * added.max(), 1e-12), distance=max(least_gap * sample_rate / hop, 1)
     )
-    # Beats within a long ring are peaks too, but they do not rise suddenly.
-    sudden = [peak - 10 for peak in peaks if padded[peak] > 2 * np.median(padded[peak - 10 : peak])]
-    within = [np.abs(blocks[:, index] - offsets).max(axis=0).argmax() for index in sudden]
-    return np.array(sudden, np.int64) * block + np.array(within, np.int64)
+    frames = frames - 1
+    echoes = (np.diff(frames) < _ECHO_SECONDS * sample_rate / hop) & (added[frames[1:]] < added[frames[:-1]] / 2)
+    starts = np.maximum(np.delete(frames, np.flatnonzero(echoes) + 1) - 2, 0) * hop
+    within = [np.abs(channels[:, start : start + 7 * hop] - offsets).max(axis=0).argmax() for start in starts]
+    return starts + np.array(within, np.int64)
+
+
+def _added_power(samples: np.ndarray, hop: int) -> np.ndarray:
+    """The power (frames,) in those octaves that have just risen, in frames that start at multiples of `hop`."""
+    from scipy.fft import rfft
+    from scipy.ndimage import median_filter
+
+    frames = np.lib.stride_tricks.sliding_window_view(samples.astype(np.float32), 2 * hop)[::hop]
+    window = np.hanning(2 * hop).astype(np.float32)
+    edges = np.append(0, 2 ** np.arange(2, int(np.log2(hop - 1)) + 1))
+    pieces = (np.asarray(rfft(frames[at : at + 4096] * window)) for at in range(0, len(frames), 4096))
+    added = np.zeros(len(frames))
+    octaves = np.concatenate([np.add.reduceat(np.abs(piece) ** 2, edges, axis=1) for piece in pieces]).T
+    for octave, power in enumerate(octaves):
+        background, lag = np.sort(power)[len(power) // 10], _MEMORY // 2 + 3
+        usual = median_filter(np.pad(power, lag, constant_values=background), _MEMORY, mode="nearest")
+        # Rumble has few degrees of freedom in a frame, and so varies more than other noise.
+        rise = power / (np.maximum(usual[: -2 * lag], background) * (1 if octave else 6) + 1e-30)
+        fading = power > 4 * usual[2 * lag :]
+        added += power * (rise > np.where(fading, _RISE, _LASTING_RISE) ** 2)
+    return added
