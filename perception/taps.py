@@ -137,7 +137,7 @@ def _is_tap(step: Mapping[str, Any]) -> bool:
 def _contacts(step: Mapping[str, Any], number: int, shared: str, rate: float) -> list[tuple[Any, ...]]:
     """The window, point, direction, step, finger and material of each strike. With no flags, strikes are sought."""
     audio = step["audio"]
-    samples = _at_working_rate(getattr(audio, "samples", audio), getattr(audio, "rate", rate))
+    samples = at_working_rate(getattr(audio, "samples", audio), getattr(audio, "rate", rate))
     count = len(samples)
     flags = step.get("contact", np.ones(count))
     if np.shape(flags) != (count,):
@@ -152,7 +152,7 @@ def _contacts(step: Mapping[str, Any], number: int, shared: str, rate: float) ->
     ]
 
 
-def _at_working_rate(samples: ArrayLike, rate: float) -> np.ndarray:
+def at_working_rate(samples: ArrayLike, rate: float) -> np.ndarray:
     channels = np.atleast_2d(np.asarray(samples, np.float32))
     if channels.ndim != 2 or not 0 < len(channels) <= channels.shape[1]:
         raise InputError(f"audio must have the shape (samples,) or (channels, samples), not {np.shape(samples)}")
