@@ -6,10 +6,10 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from ..errors import InputError, unknown_name
+from .yaml_files import read_yaml
 
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "inch": 0.0254}
 MAX_YAML_BYTES = 5_000_000
@@ -62,6 +62,8 @@ class PartSpec(BaseModel):
     poisson_ratio: Annotated[float, Field(gt=-1, lt=0.5)] | None = None
     density: Density | None = None
     loss_factor: Annotated[float, Field(ge=0, le=2)] | None = None
+    damping_alpha: Annotated[float, Field(ge=0, le=1e6)] | None = None  # 1/s
+    damping_beta: Annotated[float, Field(ge=0, le=1e-2)] | None = None  # s
     wall_thickness: Length | None = None
     solid: bool = False
 
@@ -145,30 +147,10 @@ def read_library(path: Path) -> Mapping[str, ObjectSpec]:
     return _read_library(file_stamp(path))
 
 
-class _UniqueKeyLoader(yaml.SafeLoader):
-    """Keeps keys as typed (007 is a name), and refuses one that would silently replace another."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(None, None, f"{key.value!r} appears twice", key.start_mark)
-                seen.add(key.value)
-                key.tag = "tag:yaml.org,2002:str"
-        return super().construct_mapping(node, deep)
-
-
 @lru_cache(maxsize=8)
 def _read_library(stamp: tuple[Path, int, int, int]) -> dict[str, ObjectSpec]:
-    path, *_, size = stamp
-    if size > MAX_YAML_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_YAML_BYTES // 10**6} MB; split the library")
-    try:
-        with path.open("rb") as file:
-            document = yaml.load(file, _UniqueKeyLoader)
-    except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    path = stamp[0]
+    document = read_yaml(path, MAX_YAML_BYTES, "split the library")
     specs = {}
     for name, entry in _entries(document, path):
         spec = parse_spec(entry, f"{path}: {name}")
@@ -182,7 +164,7 @@ def _read_library(stamp: tuple[Path, int, int, int]) -> dict[str, ObjectSpec]:
 
 def _entries(document: Any, path: Path) -> list[tuple[str, Any]]:
     if isinstance(document, dict):
-        if (version := document.pop("version", 1)) != 1:
+        if (version := document.pop("version", 1)) not in (1, "1"):
             raise InputError(f"{path} has format version {version!r}; this release reads version 1")
         keys = {key.lower(): key for key in map(str, document)}
         if "objects" in keys:

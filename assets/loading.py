@@ -14,7 +14,7 @@ from .library import ObjectSpec, file_stamp, parse_spec, read_library
 from .meshes.substance import mass, with_mass_note
 from .objects import ObjectModel
 
-__all__ = ["ObjectSource", "ObjectSpec", "fit_problem", "list_objects", "load_object", "mass"]
+__all__ = ["ObjectSource", "ObjectSpec", "fit_problem", "list_objects", "load_object", "mass", "resolve_spec"]
 
 ObjectSource = str | os.PathLike[str] | Mapping[str, Any] | ObjectSpec | ObjectModel
 
@@ -22,6 +22,7 @@ MESH_SUFFIXES = (".obj", ".stl", ".ply", ".glb", ".gltf", ".dae", ".off")
 HAND_HEIGHTS = (0.03, 0.30)  # m
 HAND_WIDTH = 0.14  # m
 
+_OTHER_MESH_SUFFIXES = (".3mf", ".fbx", ".usdz", ".step", ".stp", ".3ds", ".wrl")
 _YAML_SOURCE = re.compile(r"(.+\.ya?ml)(?::(.+))?", re.IGNORECASE)
 _LABELS = {"name", "category", "sealed"}
 # An option replaces those that say the same thing another way.
@@ -31,7 +32,7 @@ _RIVALS = {
     "mass": {"wall_thickness"},
     "wall_thickness": {"mass", "solid"},
     "solid": {"wall_thickness"},
-    "material": {"youngs_modulus", "poisson_ratio", "density", "loss_factor"},
+    "material": {"youngs_modulus", "poisson_ratio", "density", "loss_factor", "damping_alpha", "damping_beta"},
 }
 
 
@@ -45,7 +46,7 @@ def load_object(source: ObjectSource) -> ObjectModel:
         return source
     if isinstance(source, str | os.PathLike):
         source = {"object": os.fspath(source)}
-    spec = _resolve(source if isinstance(source, ObjectSpec) else parse_spec(source))
+    spec = resolve_spec(source if isinstance(source, ObjectSpec) else parse_spec(source))
     return _build(spec.model_dump_json(), spec.mesh and file_stamp(spec.mesh))
 
 
@@ -68,6 +69,9 @@ def list_objects(folder_or_library: str | os.PathLike[str]) -> list[str]:
     described = {spec.mesh.resolve() for file in libraries for spec in read_library(file).values() if spec.mesh}
     sources = [source for file in libraries for source in list_objects(file)]
     sources += [str(f) for f in files if f.suffix.lower() in MESH_SUFFIXES and f.resolve() not in described]
+    # So that a scan in another format is named, and not passed over, unless it has been converted.
+    converted = {file.stem for file in files if file.suffix.lower() in MESH_SUFFIXES}
+    sources += [str(f) for f in files if f.suffix.lower() in _OTHER_MESH_SUFFIXES and f.stem not in converted]
     if not sources:
         raise InputError(f"{path} holds no YAML file and no mesh ({', '.join(MESH_SUFFIXES)})")
     return sources
@@ -89,7 +93,7 @@ def fit_problem(model: ObjectModel) -> str | None:
     )
 
 
-def _resolve(spec: ObjectSpec) -> ObjectSpec:
+def resolve_spec(spec: ObjectSpec) -> ObjectSpec:
     """Follow `object` through files and libraries until it is a mesh or a built-in name."""
     followed = set()
     while spec.object is not None and (base := _look_up(spec.object)) is not None:

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
 from ..errors import InputError
+from .yaml_files import read_yaml
 
 _Three = tuple[float, float, float]
 _Seven = Annotated[tuple[float, ...], Field(min_length=7, max_length=7)]
@@ -113,10 +113,7 @@ def load_robot(changes: RobotSource = None) -> Robot:
     if isinstance(changes, Robot):
         return changes
     if isinstance(changes, str | Path):
-        try:
-            changes = yaml.safe_load(Path(changes).read_bytes())
-        except (OSError, yaml.YAMLError) as error:
-            raise InputError(f"cannot read the robot description {changes}: {error}") from error
+        changes = read_yaml(Path(changes).expanduser())
     try:
         return Robot.model_validate(_merged(_defaults(), changes or {}))
     except ValidationError as error:
@@ -126,10 +123,12 @@ def load_robot(changes: RobotSource = None) -> Robot:
 
 @functools.cache
 def _defaults() -> dict[str, Any]:
-    return yaml.safe_load(Path(__file__).with_name("robot.yaml").read_bytes())
+    return read_yaml(Path(__file__).with_name("robot.yaml"))
 
 
 def _merged(defaults: Any, changes: Any) -> Any:
+    if isinstance(defaults, Mapping) and changes is None:  # a section whose lines are all commented out
+        return defaults
     if not (isinstance(defaults, Mapping) and isinstance(changes, Mapping)):
         return changes
     return {**defaults, **{key: _merged(defaults.get(key), value) for key, value in changes.items()}}

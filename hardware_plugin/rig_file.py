@@ -8,12 +8,12 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from ..assets.robot import Robot, RobotSource, load_robot
+from ..assets.yaml_files import read_yaml
 from ..errors import InputError
 from .servo_protocol import MAX_COUNT, MAX_SERVO_ID
 
 VERSION = 1
 
-_LARGEST_FILE = 1 << 20  # bytes
 _SOUND_SERVERS = ("default", "sysdefault", "pulse", "pipewire")
 
 _Text = Annotated[str, Field(min_length=1)]
@@ -141,6 +141,8 @@ def parse_rig(content: Any, origin: str = "rig settings") -> RigFile:
         raise InputError(f"{origin} must hold keys such as version, servos and fingers")
     if isinstance(version := content.get("version"), int) and version > VERSION:
         raise InputError(f"{origin} has version {version}, from a later SonicTap: upgrade to read it")
+    # A section whose lines are all commented out takes its defaults. An empty `arm:` already means no arm.
+    content = {key: value for key, value in content.items() if value is not None}
     try:
         return RigFile.model_validate(content)
     except ValidationError as error:
@@ -163,10 +165,4 @@ def load_rig(source: RigSource | None) -> RigFile:
             "`sonictap doctor --setup`, or with `sonictap emulate` to rehearse"
         )
     path = Path(source).expanduser()
-    try:
-        if path.stat().st_size > _LARGEST_FILE:
-            raise InputError(f"{path} is over 1 MB, so it is not a rig file")
-        content = yaml.safe_load(path.read_bytes())
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"cannot read the rig file {path}: {' '.join(str(error).split())}") from error
-    return parse_rig(content, f"rig file {path}")
+    return parse_rig(read_yaml(path), f"rig file {path}")

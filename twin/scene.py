@@ -12,6 +12,7 @@ import pybullet
 import pybullet_data
 from scipy.spatial.transform import Rotation
 
+from ..assets.meshes.stl import binary_stl
 from ..assets.objects import Surface
 from ..assets.robot import Robot
 from ..rig.kinematics import arm_table, finger_point, finger_table, link_frames
@@ -37,13 +38,9 @@ class Client:
     def mesh_file(self, triangles: np.ndarray) -> Iterator[str]:
         """A short-lived STL of `triangles` (m, 3, 3). PyBullet never frees vertices that are passed as lists."""
         self.setPhysicsEngineParameter(enableFileCaching=0)
-        records = np.zeros(len(triangles), [("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
-        normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
-        records["normal"] = normals / (np.linalg.norm(normals, axis=1, keepdims=True) + 1e-30)
-        records["corners"] = triangles
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "mesh.stl"
-            path.write_bytes(bytes(80) + len(records).to_bytes(4, "little") + records.tobytes())
+            path.write_bytes(binary_stl(triangles))
             yield str(path)
 
     def place(self, body: int, pose: np.ndarray) -> None:

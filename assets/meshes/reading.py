@@ -1,22 +1,24 @@
 """Mesh files as named runs of triangles, with the unit and up axis that they state."""
 
+import io
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 
 from ...errors import InputError
+from ..files import check_file, read_text
 from .obj import parse_obj
 from .ply import parse_off, parse_ply
+from .stl import binary_face_count, parse_text_stl, read_binary_stl
 from .triangles import Mesh
 
 MAX_FACES = 2_500_000
 MAX_FILE_BYTES = 800_000_000
-
-_STL_HEADER_BYTES = 84
-_STL_FACE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
 
 
 @dataclass(frozen=True)
@@ -33,24 +35,19 @@ def read_mesh(path: Path) -> MeshFile:
     suffix = path.suffix.lower()
     if suffix not in _READERS:
         raise InputError(f"cannot read {path}: export it as one of {', '.join(_READERS)}")
-    size = path.stat().st_size
-    if size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB; decimate the mesh")
+    check_file(path, MAX_FILE_BYTES, "decimate the mesh")
     with path.open("rb") as file:
         head = file.read(65536)
-    if not head.strip():
-        raise InputError(f"{path} is empty; export the mesh again")
-    if head.startswith(b"version https://git-lfs"):
-        raise InputError(f"{path} is a Git LFS pointer, not the mesh; run git lfs pull")
     try:
-        content = _READERS[suffix](path, head)
+        with np.errstate(all="ignore"):  # what is not finite is refused below
+            content = _READERS[suffix](path, head)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # the parsers raise every kind of error on a damaged file
         raise InputError(f"{path} is truncated or damaged ({error}); export it again") from error
     groups = [(names, mesh) for names, mesh in content.groups if len(mesh.faces)]
     if not groups:
-        raise InputError(f"{path} has no faces; a point cloud must be meshed first")
+        raise InputError(f"{path} has no faces; a point cloud or a NURBS surface must be meshed first")
     _check_face_count(path, sum(len(mesh.faces) for _, mesh in groups))
     for _, mesh in groups:
         if not np.isfinite(mesh.vertices).all():
@@ -65,12 +62,8 @@ def _check_face_count(path: Path, count: int) -> None:
         raise InputError(f"{path} has {count:,} faces, over the limit of {MAX_FACES:,}; decimate it")
 
 
-def _text(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace")
-
-
 def _read_obj(path: Path, _head: bytes) -> MeshFile:
-    text = _text(path)
+    text = read_text(path)
     _check_face_count(path, text.count("\nf "))
     groups = parse_obj(text)
     # OBJ has no count of faces, but one that was cut short ends mid-line with vertices left over.
@@ -84,23 +77,13 @@ def _read_obj(path: Path, _head: bytes) -> MeshFile:
 
 
 def _read_stl(path: Path, head: bytes) -> MeshFile:
-    if b"\0" in head[:512] or not re.search(rb"solid|facet", head[:512], re.IGNORECASE):
-        count = int.from_bytes(head[80:_STL_HEADER_BYTES], "little")
-        if path.stat().st_size < _STL_HEADER_BYTES + count * _STL_FACE.itemsize:
-            raise ValueError(f"it is too short for the {count:,} faces in its header")
+    count = binary_face_count(head, path.stat().st_size)
+    if count is not None:
         _check_face_count(path, count)
-        return MeshFile([((), _soup(np.fromfile(path, _STL_FACE, count, offset=_STL_HEADER_BYTES)["corners"]))])
-    *solids, tail = _text(path).lower().split("endsolid")
-    if "vertex" in tail:
-        raise ValueError("it has no endsolid line")
-    groups = []
-    for solid in solids:
-        rows = re.findall(r"vertex[ \t]+([^\n]*)", solid.partition("facet")[2])
-        _check_face_count(path, len(rows) // 3)
-        name = re.search(r"^\s*solid[ \t]+(\S[^\n]*)", solid[:500], re.M)
-        if rows:
-            groups.append(((name[1].strip(),) if name else (), _soup(np.loadtxt(rows).reshape(-1, 3, 3))))
-    return MeshFile(groups)
+        return MeshFile([((), _soup(read_binary_stl(path, count)))])
+    text = read_text(path)
+    _check_face_count(path, text.count("endfacet"))
+    return MeshFile([((name,) if name else (), _soup(corners)) for name, corners in parse_text_stl(text)])
 
 
 def _soup(corners: np.ndarray) -> Mesh:
@@ -110,7 +93,7 @@ def _soup(corners: np.ndarray) -> Mesh:
 def _read_off(path: Path, head: bytes) -> MeshFile:
     if declared := re.search(rb"^\D*\d+[ \t]+(\d+)", re.sub(rb"#[^\n]*", b"", head)):
         _check_face_count(path, int(declared[1]))
-    return MeshFile([((), parse_off(_text(path)))])
+    return MeshFile([((), parse_off(read_text(path)))])
 
 
 def _read_ply(path: Path, head: bytes) -> MeshFile:
@@ -125,7 +108,14 @@ def _read_gltf(path: Path, head: bytes) -> MeshFile:
 
     if re.search(rb'"extensionsRequired"[^\]]*(draco|meshopt)', head):
         raise InputError(f"{path} is compressed (Draco or meshopt); export it without compression")
-    scene = trimesh.load_scene(path, file_type=path.suffix[1:].lower(), process=False, skip_materials=True)
+    binary = head.startswith(b"glTF")
+    scene = trimesh.load_scene(
+        io.BytesIO(path.read_bytes() if binary else _with_plain_buffer_names(path)),
+        file_type="glb" if binary else "gltf",
+        resolver=trimesh.resolvers.FilePathResolver(str(path)),
+        process=False,
+        skip_materials=True,
+    )
     groups = []
     for node in scene.graph.nodes_geometry:
         transform, name = scene.graph[node]
@@ -135,6 +125,17 @@ def _read_gltf(path: Path, head: bytes) -> MeshFile:
             names = tuple(dict.fromkeys((str(node), str(name))))
             groups.append((names, Mesh(np.array(vertices), np.array(mesh.faces))))
     return MeshFile(groups, 1.0, "y")
+
+
+def _with_plain_buffer_names(path: Path) -> bytes:
+    """glTF writes "my mug.bin" as "my%20mug.bin", which trimesh would take for the name itself."""
+    document = json.loads(read_text(path))
+    for buffer in document.get("buffers", []):
+        if not buffer["uri"].startswith("data:"):
+            buffer["uri"] = unquote(buffer["uri"])
+            if not (path.parent / buffer["uri"]).is_file():
+                raise InputError(f"{path} keeps its geometry in {buffer['uri']}, which must be copied with it")
+    return json.dumps(document).encode()
 
 
 def _read_collada(path: Path, _head: bytes) -> MeshFile:

@@ -12,7 +12,7 @@ from .triangles import Mesh
 def material_of(spec: PartSpec, default: Material) -> Material:
     """The material that `spec` names, or else `default`, with the constants that `spec` gives."""
     base = material(spec.material) if spec.material else default
-    constants = {"youngs_modulus", "poisson_ratio", "density", "loss_factor"}
+    constants = {"youngs_modulus", "poisson_ratio", "density", "loss_factor", "damping_alpha", "damping_beta"}
     return replace(base, **spec.model_dump(include=constants, exclude_none=True))
 
 

@@ -76,7 +76,7 @@ def test_a_catalogue_object_takes_another_mass_size_and_wall(name):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "describes no object"),
+        ("# nothing yet", "describes no object"),
         ("mesh: [", "not valid YAML"),
         ("mesh: a.stl\nmaterail: wood", "unknown key 'materail'"),
         ("mesh: a.stl\nmass: 0,118", "decimal point"),

@@ -59,9 +59,10 @@ def test_version_1_loads_and_survives_saving(written, tmp_path):
         ("UMC404, channel: 0", "'hw:2,0'", "can become another microphone"),
         ("tolerance: 0.015", "tolerance: .nan", "arm.tolerance"),
         ("[20, 20, 20,", "[2000, 20, 20,", "collision_forces.0"),
+        ("  watchdog: 0.5", "  watchdog: 0.5\n  host: 127.0.0.2", "line 16: .*'host' appears twice"),
         ("version: 1", "version: 2", "later SonicTap"),
-        ("fingers:", "fingers: [", "cannot read"),
-        (VERSION_1, "", "must hold keys"),
+        ("fingers:", "fingers: [", "line 5: not valid YAML"),
+        (VERSION_1, "# nothing yet", "must hold keys"),
     ],
 )
 def test_a_mistake_is_named(written, old, new, message):
@@ -88,3 +89,12 @@ def test_a_scripts_robot_joins_the_rigs_but_cannot_overrule_it(written):
     assert (robot.motion.tap_speed, robot.servos.contact_drop) == (1.0, 0.05)
     with pytest.raises(InputError, match=r"servos\.contact_drop"):
         rig.describe_robot({"servos": {"contact_drop": 0.2}})
+
+
+def test_a_count_with_a_leading_zero_is_not_octal(written):
+    assert load_rig(written(VERSION_1.replace("zero: 125", "zero: 0125"))).fingers[0].zero == 125
+
+
+def test_a_section_that_is_commented_out_takes_its_defaults(written):
+    rig = load_rig(written(VERSION_1.replace("robot: {", "robot:\n  # {")))
+    assert rig.robot == {}

@@ -1,3 +1,4 @@
+import json
 import struct
 
 import numpy as np
@@ -40,6 +41,40 @@ def test_every_format_gives_the_same_solid(tmp_path, cup, kind):
 def test_text_saved_on_windows_reads_the_same(tmp_path, block, kind):
     content = b"\xef\xbb\xbf" + export(block, kind).replace(b"\n", b" \r\n") + b"\r\n\r\n"
     assert volume(tmp_path, FORMATS[kind], content) == pytest.approx(block.volume)
+
+
+@pytest.mark.parametrize("kind", ["stl_ascii", "obj", "off"])
+def test_decimal_commas_and_utf_16_read_the_same(tmp_path, block, kind):
+    content = export(block, kind).decode().replace(".", ",").encode("utf-16")
+    assert volume(tmp_path, FORMATS[kind], content) == pytest.approx(block.volume)
+
+
+def test_a_binary_stl_is_read_whole_or_not_at_all(tmp_path, block):
+    content = b"solid with a facet ".ljust(80) + export(block, "stl")[80:]
+    for stated in (12, 0):
+        counted = content[:80] + struct.pack("<I", stated) + content[84:]
+        assert volume(tmp_path, ".stl", counted) == pytest.approx(block.volume)
+    with pytest.raises(InputError, match="says 8 faces and it holds 12"):
+        volume(tmp_path, ".stl", content[:80] + struct.pack("<I", 8) + content[84:])
+
+
+def test_gltf_finds_a_buffer_whose_name_has_spaces_and_accents(tmp_path, block):
+    files = block.export(file_type="gltf", merge_buffers=True)
+    document = json.loads(files["model.gltf"])
+    buffer, document["buffers"][0]["uri"] = files[document["buffers"][0]["uri"]], "my%20th%C3%A9.bin"
+    with pytest.raises(InputError, match=r"my thé\.bin, which must be copied"):
+        volume(tmp_path, ".gltf", json.dumps(document).encode())
+    (tmp_path / "my thé.bin").write_bytes(buffer)
+    assert volume(tmp_path, ".gltf", json.dumps(document).encode("utf-8-sig")) == pytest.approx(block.volume)
+
+
+def test_obj_keeps_numbered_materials_apart_and_passes_over_loose_edges(tmp_path):
+    (path := tmp_path / "a.obj").write_text(
+        "# C:\\scans\\\nv 0 0 0\nv 1 0 0 # a corner\nv 0 1 0\nv 0 0 1\n"
+        "usemtl Material #25\nf 1 2 3 #4\nf 1 2\nusemtl Material #26 # blue\nf 1 2 4\nusemtl Material #25\nf -1 -2 -3\n"
+    )
+    areas = {names: mesh.area for names, mesh in reading.read_mesh(path).groups}
+    assert areas == pytest.approx({("Material #25",): 0.5 + 0.75**0.5, ("Material #26",): 0.5})
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -99,10 +134,13 @@ def test_binary_ply_with_mixed_faces_and_other_properties(tmp_path, order, word)
         (".obj", "v 0 0 0\nv 1 0 0\nv 0 nan 0\nf 1 2 3\n", "not finite"),
         (".obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\n", "no faces"),
         (".obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 4\n", "beyond the 3"),
-        (".obj", "v 0 0 0\nv 0,1 0 0\nv 0 0,1 0\nf 1 2 3\n", "0,1"),
+        (".obj", "v 0 0 0\nv 1mm 0 0\nv 0 1 0\nf 1 2 3\n", "1mm"),
         (".obj", "v 0 0 0\nv .1 0 0\nv .2 0 0\nf 1 2 3\n", "no area"),
         (".obj", "v 0 0 0\nv .1 0 .1\nv 0 .1 0\nf 1 2 3\n", "flat"),
         (".stl", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (".obj", "\n<!DOCTYPE html>\n<html>", "a web page"),
+        (".obj", "v 0 0 0\nv # lost\nv 1 0 0\nv 0 1 0\nf 1 2 3\n", "no coordinates"),
+        (".off", "OFF\n3 1 0\n0 0 0\n1 0 0\n0 1 0\n4000000000 0 1 2\n", "fewer corners than it says"),
         (".step", "ISO-10303-21;", "export it as one of"),
     ],
 )
