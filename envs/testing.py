@@ -94,6 +94,16 @@ def _summarise(name: str, value: Any) -> dict[str, Any]:
     return summary | {"sketch": _rounded(_sketch(array.reshape(len(array) if array.ndim > 1 else 1, -1)), 5)}
 
 
+def _checked(summary: dict[str, Any]) -> dict[str, Any]:
+    """A stored summary. Raises if an edit or a merge has left it unfit to compare."""
+    shape = summary["shape"]
+    if "sketch" in summary:
+        kept = {"sketch": np.array(summary["sketch"], float).reshape(shape[0] if shape[1:] else 1, _SKETCH_SIZE)}
+    else:
+        kept = {"values": np.array(summary["values"], float).reshape(shape)}
+    return {"shape": shape, "digest": summary["digest"]} | {key: array.ravel().tolist() for key, array in kept.items()}
+
+
 def _rounded(array: np.ndarray, digits: int) -> list[float]:
     return [float(f"{value:.{digits}g}") for value in array.astype(np.float64).flat]
 
@@ -160,7 +170,7 @@ class Snapshot:
     def load(cls, path: str | Path) -> "Snapshot":
         stored = read_versioned(Path(path), FORMAT, VERSION)
         with reading(Path(path)):
-            return cls(stored["steps"], stored["machine"])
+            return cls([{name: _checked(step[name]) for name in step} for step in stored["steps"]], stored["machine"])
 
     def differences(
         self, now: "Snapshot", *, tolerance: Tolerance | None = None, ignore: Collection[str] = ()
@@ -171,9 +181,9 @@ class Snapshot:
         """
         if tolerance is None and self.machine != now.machine:
             tolerance = Tolerance()
-        found = []
+        found, ignored = [], {ignore} if isinstance(ignore, str) else set(ignore)
         for number, (before, after) in enumerate(zip(self.steps, now.steps, strict=False)):
-            for name in sorted((before.keys() | after.keys()) - set(ignore)):
+            for name in sorted((before.keys() | after.keys()) - ignored):
                 allowed = (
                     replace(tolerance, absolute=tolerance.decibels) if tolerance and name == "summary" else tolerance
                 )
@@ -235,6 +245,7 @@ def assert_matches_snapshot(
 
     With `update`, write the file instead. A missing file fails, so that a test cannot pass by mistake.
     """
+    __tracebackhide__ = True
     now = Snapshot.take(env, actions, seed=seed, options=options, steps=steps)
     mend = "run pytest --sonictap-update, or pass update=True"
     if update:

@@ -12,6 +12,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from ..assets.files import check_file
 from ..errors import InputError
 from ..recordings.files import publish, to_json
 
@@ -50,7 +51,7 @@ def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndar
 
 def check_destination(path: str | Path) -> Path:
     """Refuse to overwrite anything but a model. Call it before long training, too."""
-    path = Path(path)
+    path = Path(path).expanduser()
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file, such as {path / 'model.safetensors'}")
     if path.exists() and path.stat().st_size:
@@ -78,9 +79,8 @@ def save_model(path: str | Path, model: ModelFile) -> Path:
 
 def load_model(path: str | Path, task: str | None = None, *, kinds: Sequence[str] = ()) -> ModelFile:
     """Read a model, refusing files that are foreign, damaged, too new or for another `task` or `kinds` of model."""
-    path = Path(path)
-    if not path.is_file():
-        raise InputError(f"{path}: no such model file")
+    path = Path(path).expanduser()
+    check_file(path)
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
             text = (file.metadata() or {}).get(_HEADER_KEY)

@@ -67,11 +67,11 @@ def open_dataset(folder: str | Path, *, on_damage: Callable[[str], None] | None 
     An episode whose description cannot be read raises `InputError`. With `on_damage` it is left out instead,
     and the message is passed there.
     """
-    folder = Path(folder).absolute()
+    folder = Path(folder).expanduser().absolute()
     settings = read_settings(folder)
     recover(folder)
     episodes = []
-    for path in sorted(path for path in (folder / EPISODES).glob("*") if path.is_dir()):
+    for path in sorted(path for path in (folder / EPISODES).glob("[!.@]*") if path.is_dir()):
         try:
             episodes.append(Episode(path))
         except InputError as error:

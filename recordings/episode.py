@@ -143,11 +143,19 @@ class Episode:
         self.folder = folder
         self.key = folder.name
         with reading(folder / EPISODE_INFO):
-            description = json.loads((folder / EPISODE_INFO).read_text(encoding="utf-8"))
+            description = json.loads((folder / EPISODE_INFO).read_bytes())
             self.info = EpisodeInfo(**{item.name: description[item.name] for item in fields(EpisodeInfo)})
             self.digest: str = description["digest"]
             self.written: dict[str, str] = description["written"]
-            self._length = int(description["steps"])
+            self._length: int = description["steps"]
+            texts = (self.info.source, self.info.object, self.digest)
+            if not (
+                all(isinstance(text, str) for text in texts)
+                and all(isinstance(values, dict) for values in (self.info.labels, self.info.metadata))
+                and isinstance(self._length, int)
+                and 0 <= self._length < 2**31
+            ):
+                raise TypeError("a value is of the wrong kind")
 
     def __len__(self) -> int:
         return self._length
@@ -180,7 +188,8 @@ class Episode:
     def columns(self, *names: str) -> dict[str, Any]:
         """Those of `names` that the episode has (or all), each as `column` gives it, in one read."""
         table = self._table(STEPS, names or None)
-        return {name: from_column(table, name) for name in table.column_names}
+        with reading(self.folder / STEPS):
+            return {name: from_column(table, name) for name in table.column_names}
 
     def column(self, name: str) -> Any:
         """One value of every step, as an array (steps, ...).
@@ -196,7 +205,8 @@ class Episode:
     def arrays(self, *names: str) -> dict[str, Any]:
         """The arrays that belong to the whole episode, such as `cloud_points`: those of `names`, or all."""
         table = self._table(ARRAYS, names or None)
-        return {name: from_column(table, name)[0] for name in table.column_names}
+        with reading(self.folder / ARRAYS):
+            return {name: from_column(table, name)[0] for name in table.column_names}
 
     def _load(self, location: dict[str, Any]) -> Signal:
         samples = read_samples(self.folder, location["type"], location["batch"], location["channels"])

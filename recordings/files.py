@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ..assets.files import check_file
 from ..errors import InputError
 
 FORMAT = "sonictap-dataset"
@@ -24,6 +25,9 @@ LOCK = ".lock"
 EPISODE_INFO = "episode.json"
 STEPS = "steps.parquet"
 ARRAYS = "arrays.parquet"
+
+_MOST_JSON_BYTES = 500_000_000
+_SIGNS_OF_DAMAGE = (OSError, ValueError, LookupError, TypeError, OverflowError, RecursionError, pa.ArrowException)
 
 
 def _plain(value: object) -> Any:
@@ -68,14 +72,15 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise InputError(f"{path} is damaged or missing: {error}") from error
 
 
 def read_versioned(path: Path, format_name: str, newest: int) -> dict[str, Any]:
     """A JSON file of ours, refusing other programs' files and versions newer than this release."""
+    check_file(path, _MOST_JSON_BYTES, "is it the right file?")
     with reading(path):
-        content = json.loads(path.read_text(encoding="utf-8"))
+        content = json.loads(path.read_bytes())
         if not isinstance(content, dict) or content.get("format") != format_name:
             raise InputError(f"{path} is not a {format_name} file")
         if content["version"] > newest:
@@ -86,11 +91,19 @@ def read_versioned(path: Path, format_name: str, newest: int) -> dict[str, Any]:
     return content
 
 
+def _why_no_set(folder: Path) -> str:
+    if not folder.is_dir():
+        return "it is a file; name the set's folder, unpacked" if folder.exists() else "there is no such folder"
+    nearby = [*(parent / MANIFEST for parent in folder.absolute().parents[:2]), *sorted(folder.glob(f"*/{MANIFEST}"))]
+    if found := next((path for path in nearby if path.is_file()), None):
+        return f"it has no {MANIFEST}; did you mean {found.parent}?"
+    return f"it has no {MANIFEST}; `sonictap import` makes a set from a folder of recordings"
+
+
 def read_settings(folder: Path) -> dict[str, Any]:
     """The settings that a data set was made with."""
     path = folder / MANIFEST
     if not path.is_file():
-        problem = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
-        raise InputError(f"{folder} is not a SonicTap data set: {problem}")
+        raise InputError(f"{folder} is not a SonicTap data set: {_why_no_set(folder)}")
     with reading(path):
         return dict(read_versioned(path, FORMAT, VERSION)["settings"])

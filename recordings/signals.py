@@ -28,6 +28,7 @@ LOCATION = pa.struct(
     ]
 )
 
+_PIECE = 1 << 20  # samples
 _WRITING = pa.ipc.IpcWriteOptions(compression=pa.Codec("zstd", 1), use_threads=False)
 _READING = pa.ipc.IpcReadOptions(use_threads=False)
 
@@ -59,15 +60,20 @@ def sample_file(folder: Path, sample_type: str) -> Path:
 
 def _narrowest(samples: np.ndarray) -> np.ndarray:
     """The samples in the smallest stored type that holds every one exactly."""
+    # In pieces, as the comparisons would otherwise take three times the memory of a long recording.
+    pieces = [slice(start, start + _PIECE) for start in range(0, samples.shape[1], _PIECE)]
     with np.errstate(invalid="ignore", over="ignore"):
-        scaled = samples * np.float32(FULL_SCALE)
-        counts = scaled.astype(np.int16, order="C")
-        if np.array_equal(counts, scaled):
+        counts = np.empty(samples.shape, np.int16)
+        for piece in pieces:
+            counts[:, piece] = scaled = samples[:, piece] * np.float32(FULL_SCALE)
+            if not np.array_equal(counts[:, piece], scaled):
+                break
+        else:
             return counts
-        single = samples.astype(np.float32, order="C")
-    if np.array_equal(single, samples, equal_nan=True):
+        single = np.ascontiguousarray(samples, np.float32)
+    if samples.dtype == np.float32 or np.array_equal(single, samples, equal_nan=True):
         return single
-    return samples.astype(np.float64, order="C")
+    return np.ascontiguousarray(samples, np.float64)
 
 
 class SampleWriter:

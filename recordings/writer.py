@@ -123,7 +123,7 @@ class DatasetWriter:
     """Creates a data set in `folder`, or adds to one made with equal `settings`. One writer at a time."""
 
     def __init__(self, folder: str | Path, settings: Mapping[str, Any] | None = None) -> None:
-        self.folder = Path(folder).absolute()
+        self.folder = Path(folder).expanduser().absolute()
         self.settings = json.loads(to_json(dict(settings or {})))
         self._next_number = 0
         self._check_folder()

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import soundfile
 from numba.core import event
 
 from ..assets.loading import ObjectSource, load_object
 from ..assets.objects import ObjectModel
 from ..errors import InputError
+from ..recordings.importers.audio import write_wav
 from ..rig.streams import SAMPLE_RATE
 from ..twin.modes import ModalBasis, solve
 from ..twin.modes.solution import RIGID
@@ -70,7 +70,4 @@ def struck_sound(found: FoundModes) -> np.ndarray:
 
 def write_sound(found: FoundModes, path: str | Path) -> None:
     """Write `struck_sound` as a 16-bit WAV file."""
-    sound = struck_sound(found)
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    with Path(path).open("wb") as file:
-        soundfile.write(file, sound, SAMPLE_RATE, format="WAV", subtype="PCM_16")
+    write_wav(Path(path), struck_sound(found), SAMPLE_RATE)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
 from ..errors import InputError
 from ..recordings import Episode, Signal, open_dataset
+from ..recordings.importers.audio import write_wav
 from ..recordings.importers.label_tables import write_label_table
 from ..recordings.importers.tap_files import Taps, audio_name, write_taps
 from ..rig.streams import FINGERS
@@ -86,7 +86,6 @@ def _export_episode(episode: Episode, folder: Path, name: str, report: ExportRep
 
 def _write_sound(path: Path, samples: np.ndarray, rate: float) -> None:
     """As 16-bit integers where that loses nothing, else as floats."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     counts = np.clip(samples * 32768, -32768, 32767).astype(np.int16)
     exact = np.array_equal(counts / 32768, samples)
-    soundfile.write(path, counts if exact else samples, round(rate), "PCM_16" if exact else "FLOAT")
+    write_wav(path, counts if exact else samples, round(rate), "PCM_16" if exact else "FLOAT")

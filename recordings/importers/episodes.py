@@ -1,6 +1,7 @@
 """Turn one of a user's recordings into the steps of an episode."""
 
 import hashlib
+import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,9 +14,9 @@ from ...errors import InputError, unknown_name
 from ...rig.streams import FINGERS, SAMPLE_RATE
 from ...rig.strikes import WINDOW, find_strikes, locate_strike, strike_window
 from ..signals import Signal
-from .audio import AUDIO_SUFFIXES, Audio, Flaw, read_audio
-from .number_tables import parse_number
-from .series import RATE_NAMES, read_series
+from .audio import Audio, Flaw, read_audio
+from .numerals import parse_number
+from .series import RATE_NAMES, SERIES_SUFFIXES, read_series
 from .sources import Entry
 from .tap_files import read_taps, tap_and_finger
 
@@ -53,9 +54,9 @@ def read_entry(entry: Entry, reading: Reading) -> Content:
     try:
         if entry.sounds is not None:
             return _tap_content(entry.path, entry.sounds)
-        if entry.path.suffix.lower() in AUDIO_SUFFIXES:
-            return _audio_content(read_audio(entry.path, channel=reading.channel), reading)
-        return _series_content(entry, reading)
+        if entry.path.suffix.lower() in SERIES_SUFFIXES:
+            return _series_content(entry, reading)
+        return _audio_content(read_audio(entry.path, channel=reading.channel), reading)
     except (InputError, OSError) as error:
         return Content(flaws=[_unreadable(entry.path, error)])
 
@@ -98,14 +99,22 @@ def _main_strike(samples: np.ndarray) -> int:
 
 def _series_content(entry: Entry, reading: Reading) -> Content:
     listed = next((entry.metadata[name] for name in RATE_NAMES if name in entry.metadata), "")
-    rate = parse_number(listed.lower().removesuffix("hz"))
-    series = read_series(entry.path, rate=rate or reading.rate, name=reading.name)
+    series = read_series(entry.path, rate=_hertz(listed) if listed else reading.rate, name=reading.name)
     if series.rate is None:
         series.flaws.append(Flaw("no-rate", "stored as plain arrays; give --rate to store signals"))
         step: dict[str, Any] = series.signals
     else:
         step = {name: Signal(samples, series.rate) for name, samples in series.signals.items()}
     return Content([step], series.metadata, series.flaws)
+
+
+def _hertz(cell: str) -> float:
+    number = cell.lower().removesuffix("hz").strip()
+    rate = parse_number(number.removesuffix("k"))
+    # 44,100 and 44.100 may be grouped thousands.
+    if rate is None or not 0 < rate < np.inf or re.fullmatch(r"\d{1,3}[.,]\d{3}", number):
+        raise InputError(f"its rate in the label table, {cell!r}, should be written as 44100 or 44.1 kHz")
+    return rate * (1000 if number.endswith("k") else 1)
 
 
 def _tap_content(path: Path, sounds: list[Path]) -> Content:

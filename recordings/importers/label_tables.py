@@ -5,17 +5,18 @@ import re
 from itertools import zip_longest
 from pathlib import Path
 
+from ...assets.files import NOT_UNICODE
 from ...errors import InputError
-from .audio import AUDIO_SUFFIXES
+from .audio import AUDIO_SUFFIXES, UNREAD_AUDIO_SUFFIXES
 from .series import SERIES_SUFFIXES
-from .tables import column_key, find_start, read_text, split_rows
+from .tables import column_key, find_start, read_table_text, split_rows
 
 RECORDING_SUFFIXES = (*AUDIO_SUFFIXES, *SERIES_SUFFIXES)
 
 _FILE_HEADINGS = ("file", "filename", "file_name", "fname", "path", "filepath", "file_path", "audio_file")
 # Spreadsheets run a cell that starts with one of these, unless an apostrophe comes first.
-_FORMULA = re.compile(r"^(?=[=+\-@\t\r])")
-_QUOTED_FORMULA = re.compile(r"^'(?=[=+\-@])")
+_FORMULA = re.compile(r"^(?=\s*[=+\-@]|[\t\r])")
+_QUOTED_FORMULA = re.compile(r"^'\s*(?=[=+\-@])")
 
 
 def read_label_table(path: Path) -> list[dict[str, str]] | None:
@@ -23,7 +24,7 @@ def read_label_table(path: Path) -> list[dict[str, str]] | None:
 
     Cells stay text. A table with no headings has the columns file, label, column_3 and so on.
     """
-    text = read_text(path)
+    text = read_table_text(path)
     start = find_start(text, path, _has_file_heading) or find_start(text, path, _names_a_recording)
     if start is None:
         return None
@@ -55,6 +56,8 @@ def read_label_table(path: Path) -> list[dict[str, str]] | None:
     for line, cells in body:
         if cells == headings or (len(cells) == 1 and cells[0].startswith("#")):
             continue
+        if garbled := next((cell for cell in cells if NOT_UNICODE in cell), None):
+            raise InputError(f'{path}, line {line}: {garbled!r} is not Unicode; save the table as "CSV UTF-8"')
         if len(cells) > len(keys):
             raise InputError(
                 f"{path}, line {line}: {len(cells)} cells under {len(keys)} headings; "
@@ -70,8 +73,8 @@ def write_label_table(path: Path, rows: list[dict[str, str]]) -> None:
     """Write a table that `read_label_table` reads back, and that spreadsheets open as plain text."""
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
-        writer.writeheader()
-        writer.writerows({key: _FORMULA.sub("'", cell) for key, cell in row.items()} for row in rows)
+        for row in [{key: key for key in writer.fieldnames}, *rows]:
+            writer.writerow({key: _FORMULA.sub("'", cell) for key, cell in row.items()})
 
 
 def _has_file_heading(cells: list[str]) -> bool:
@@ -79,4 +82,4 @@ def _has_file_heading(cells: list[str]) -> bool:
 
 
 def _names_a_recording(cells: list[str]) -> bool:
-    return any(cell.lower().endswith(RECORDING_SUFFIXES) for cell in cells)
+    return any(cell.lower().endswith((*RECORDING_SUFFIXES, *UNREAD_AUDIO_SUFFIXES)) for cell in cells)

@@ -2,14 +2,13 @@
 
 import re
 import zipfile
-import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
+from ...assets.files import NOT_UNICODE, check_file
 from ...errors import InputError
 from .audio import Flaw, level_flaws
 from .number_tables import read_number_table
@@ -31,6 +30,7 @@ _SECONDS_IN = {
 }
 _COUNTERS = ("", "0", "index", "sample", "n", "unnamed_0")
 _MOST_GRID_GROWTH = 4
+_MOST_UNNAMED_COLUMNS = 64
 
 
 @dataclass(eq=False)
@@ -56,7 +56,8 @@ def read_series(path: str | Path, *, rate: float | None = None, name: str = "ser
         raise InputError(f"{path}: over {MOST_CHANNELS} channels")
     flaws = [flaw for values in series.signals.values() for flaw in level_flaws(values, None)]
     broken = [flaw for flaw in flaws if flaw.kind != "silent"]
-    series.flaws += (broken or (flaws if len(flaws) == len(series.signals) else []))[:1]
+    if not any(flaw.fatal for flaw in series.flaws):
+        series.flaws += (broken or (flaws if len(flaws) == len(series.signals) else []))[:1]
     return series
 
 
@@ -90,6 +91,7 @@ def _read_arrays(path: Path, name: str, rate: float | None) -> Series:
 
 
 def _load_arrays(path: Path, name: str) -> dict[str, np.ndarray]:
+    check_file(path)
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
@@ -102,28 +104,34 @@ def _load_arrays(path: Path, name: str) -> dict[str, np.ndarray]:
                 if isinstance(loaded, np.ndarray):
                     return {name: loaded}
                 return {key: np.asarray(loaded[key]) for key in loaded.files}
-    except (ValueError, EOFError, MemoryError, TokenError, zipfile.BadZipFile, zlib.error):
+    except Exception:  # what a damaged archive or header raises depends on where the damage is
         raise InputError(f"{path}: cut short, or not plain NumPy arrays; pickled objects are never loaded") from None
     raise InputError(f"{path}: over {MOST_ARRAY_BYTES / 1e9:g} GB of arrays; split it")
 
 
 def _read_table(path: Path, name: str, rate: float | None) -> Series:
     table = read_number_table(path)
-    headings = table.headings or [f"column {column + 1}" for column in range(len(table.columns))]
-    clock, kept = None, []
-    for column, (heading, values) in enumerate(zip(headings, table.columns, strict=True)):
-        # An unnamed first column that rises evenly is the time, or a count of the rows.
-        unnamed = column == 0 < len(headings) - 1 and (not table.headings or column_key(heading) in _COUNTERS)
-        if _is_time(heading) or (unnamed and _rises_evenly(values)):
-            clock = heading, values
-        else:
-            kept.append(column)
-    series = Series({name: table.columns[kept]} if kept else {}, rate)
-    series.metadata["channel_names"] = [headings[column] for column in kept]
+    columns, headings = table.columns, table.headings
+    if headings is None and len(columns) > max(len(table.lines), _MOST_UNNAMED_COLUMNS):
+        columns = columns.T  # a channel in each row, as NumPy and MATLAB save such an array
+    # In a Windows code page, the one letter that a unit of time can lose is the micro sign.
+    names = [name.replace(f"{NOT_UNICODE}s", "\N{MICRO SIGN}s") for name in headings or ()]
+    names = names or [f"column {column + 1}" for column in range(len(columns))]
+    clocks = [column for column, name in enumerate(names) if _is_time(name) or _tells_time(name, columns[column])]
+    # An unnamed first column that rises evenly is the time, or a count of the rows.
+    counts = len(names) > 1 and (not headings or column_key(names[0]) in _COUNTERS) and _rises_evenly(columns[0])
+    kept = [column for column in range(counts, len(names)) if column not in clocks]
+    series = Series({name: columns[kept]} if kept else {}, rate)
+    series.metadata["channel_names"] = [names[column] for column in kept]
     if table.text_headings:
-        series.flaws.append(Flaw("text-column", f"not stored: {', '.join(table.text_headings)}"))
-    if clock:
-        _apply_times(series, *clock, path)
+        series.flaws.append(Flaw("text-column", f"not stored: {', '.join(table.text_headings[:20])}"))
+    if table.cut_short:
+        series.flaws.append(Flaw("truncated", f"breaks off within line {table.lines[-1] + 1}"))
+    if len(gaps := table.lines[~np.isfinite(table.columns).all(axis=0)]):
+        series.flaws.append(Flaw("non-finite", f"line {gaps[0]} has an empty cell, NaN or infinity", fatal=True))
+    elif clocks or counts:
+        best = max(clocks, key=lambda c: (bool(_time_unit(names[c])), len(np.unique(columns[c]))), default=0)
+        _apply_times(series, names[best], columns[best], path)
     return series
 
 
@@ -137,6 +145,21 @@ def _is_time(heading: str) -> bool:
     return match is not None and match[1] in (None, *_SECONDS_IN)
 
 
+def _tells_time(heading: str, values: np.ndarray) -> bool:
+    """Whether a column such as "Zeit (ms)" or "seconds_elapsed" is a clock: in a unit of time, and never falling."""
+    named = _time_unit(heading) or "time" in column_key(heading)
+    return bool(named) and values[-1] > values[0] and bool((np.diff(values) >= 0).all())
+
+
+def _time_unit(heading: str) -> float | None:
+    """Seconds in the unit that a heading ends with, or spells out first. "m/s" and "x_min" are not times."""
+    words = column_key(heading).split("_")
+    if _is_time(heading) or not re.search(r"/|_min$", heading):
+        return _SECONDS_IN.get(words[-1]) or (_SECONDS_IN.get(words[0]) if len(words[0]) > 3 else None)
+    return None
+
+
+@np.errstate(over="ignore")  # a wild time is refused below
 def _apply_times(series: Series, heading: str, times: np.ndarray, path: Path) -> None:
     """Take the rate from `times`, and put unevenly spaced samples on an even grid."""
     if any(values.shape[1] != len(times) for values in series.signals.values()):
@@ -156,8 +179,7 @@ def _apply_times(series: Series, heading: str, times: np.ndarray, path: Path) ->
             series.signals[key] = np.array([np.interp(grid, elapsed, channel) for channel in values])
         detail = f"steps of {steps.min():g} to {steps.max():g} in {heading!r} were interpolated to {step:g}"
         series.flaws.append(Flaw("uneven", detail))
-    words = column_key(heading).split("_")
-    unit = _SECONDS_IN.get(words[-1]) or _SECONDS_IN.get(words[0])
+    unit = _time_unit(heading)
     # With no unit, steps of 1 or more may be samples, milliseconds or anything else.
     if unit or (series.rate is None and step < 1):
         series.rate = float(f"{1 / (step * (unit or 1)):.6g}")

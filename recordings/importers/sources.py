@@ -10,10 +10,10 @@ from pathlib import Path, PurePosixPath
 
 from ...errors import InputError, unknown_name
 from ..files import MANIFEST
-from .audio import AUDIO_SUFFIXES, Flaw
+from .audio import AUDIO_SUFFIXES, UNREAD_AUDIO_SUFFIXES, Flaw
 from .label_tables import RECORDING_SUFFIXES, read_label_table
 from .series import RATE_NAMES, is_text
-from .tables import column_key, read_text
+from .tables import column_key, read_table_text
 from .tap_files import is_tap_file
 
 MOST_FILES = 1_000_000
@@ -22,7 +22,9 @@ LABEL_NAMES = ("label", "material", "category", "contents")
 _LABEL_HEADINGS = ("label", "labels", "class", "class_name", *LABEL_NAMES[1:], "gesture", "texture", "target")
 _OBJECT_HEADINGS = ("object_id", "object", "object_name")
 _SPLITS = ("train", "training", "val", "valid", "validation", "test", "testing")
-_NOT_DATA = ("readme", "license", "licence", "notes", "__macosx")
+_NOT_DATA = ("readme", "license", "licence", "notes", "__macosx", "@eadir")
+_SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".xlsm", ".ods", ".numbers")
+_SAVE_AS_CSV = 'a spreadsheet; save it as "CSV UTF-8"'
 
 
 @dataclass
@@ -51,10 +53,15 @@ def list_recordings(source: Path, *, table: Path | None = None, label_column: st
     """
     if not source.exists():
         raise InputError(f"{source}: no such file or folder")
-    if source.is_file() and source.suffix.lower() not in RECORDING_SUFFIXES:
-        raise InputError(f"{source}: not one of {', '.join(RECORDING_SUFFIXES)}; save a spreadsheet as CSV")
+    for path in (source, table):
+        if path and path.suffix.lower() in _SPREADSHEET_SUFFIXES:
+            raise InputError(f"{path}: {_SAVE_AS_CSV}")
+    if source.is_file() and source.suffix.lower() not in (*RECORDING_SUFFIXES, *UNREAD_AUDIO_SUFFIXES):
+        raise InputError(f"{source}: not one of {', '.join(RECORDING_SUFFIXES)}")
     root = source if source.is_dir() else source.parent
-    found = list(_walk(root)) if source.is_dir() else [source]
+    found = list(_walk(root, _SPREADSHEET_SUFFIXES)) if source.is_dir() else [source]
+    sheets = [path for path in found if path.suffix.lower() in _SPREADSHEET_SUFFIXES]
+    found = [path for path in found if path.suffix.lower() not in _SPREADSHEET_SUFFIXES]
     tables = {path: rows for path in found if path != table and (rows := _rows(path, strict=not table))}
     if table:
         if not (rows := read_label_table(table)):
@@ -74,12 +81,13 @@ def list_recordings(source: Path, *, table: Path | None = None, label_column: st
         raise InputError(f"{source} has no label table to take the column {label_column!r} from")
     else:
         listing.entries = [_label_from_folders(entry) for entry in entries]
+        listing.problems += [(_name(path, root), Flaw("unreadable", _SAVE_AS_CSV, fatal=True)) for path in sheets]
     listing.entries.sort(key=lambda entry: entry.name)
     _merge_spellings(listing)
     return listing
 
 
-def _walk(root: Path) -> Iterator[Path]:
+def _walk(root: Path, other_suffixes: tuple[str, ...] = ()) -> Iterator[Path]:
     def fail(error: OSError) -> None:
         raise error
 
@@ -92,9 +100,12 @@ def _walk(root: Path) -> Iterator[Path]:
         folders[:] = sorted(filter(_may_be_data, folders))
         if (count := count + len(files)) > MOST_FILES:
             raise InputError(f"{root} holds over {MOST_FILES:,} files; import its sub-folders one by one")
-        for file in sorted(filter(_may_be_data, files)):
-            if file.lower().endswith(RECORDING_SUFFIXES):
-                yield Path(folder, file)
+        paths = [Path(folder, file) for file in sorted(filter(_may_be_data, files))]
+        converted = {path.stem for path in paths if path.suffix.lower() in AUDIO_SUFFIXES}
+        for path in paths:
+            unread = path.suffix.lower() in UNREAD_AUDIO_SUFFIXES and path.stem not in converted
+            if unread or path.suffix.lower() in (*RECORDING_SUFFIXES, *other_suffixes):
+                yield path
 
 
 def _may_be_data(name: str) -> bool:
@@ -105,7 +116,7 @@ def _rows(path: Path, *, strict: bool) -> list[dict[str, str]] | None:
     if not is_text(path):
         return None
     try:
-        read_text(path)
+        read_table_text(path)
     except InputError:
         return None  # named later, with the other unreadable recordings
     try:

@@ -1,36 +1,28 @@
 """Text tables as spreadsheets and data loggers save them."""
 
 import csv
-import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
-
+from ...assets.files import check_file, read_text
 from ...errors import InputError
 
 MOST_TEXT_BYTES = 256_000_000
 MOST_LINES_ABOVE_TABLE = 100
+MOST_LINE_CHARACTERS = 16_000_000
 
 _SEPARATORS = ("\t", ";", ",", "|")
 
 Row = tuple[int, list[str]]  # a line number, from 1, and that line's cells
 
 
-def read_text(path: Path) -> str:
-    """A file's text, from UTF-8, UTF-16 or Windows-1252."""
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    if path.stat().st_size > MOST_TEXT_BYTES:
-        raise InputError(f"{path}: larger than {MOST_TEXT_BYTES / 1e6:g} MB; split it")
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=1.0).best()
-    if text is None:
-        raise InputError(f"{path}: not a text file; save it as CSV in UTF-8")
-    return unicodedata.normalize("NFC", str(text)).replace("\0", "")
+def read_table_text(path: Path) -> str:
+    check_file(path, MOST_TEXT_BYTES)
+    # Loggers pad their files with zeros.
+    return unicodedata.normalize("NFC", read_text(path)).replace("\0", "")
 
 
 def column_key(heading: str) -> str:
@@ -40,20 +32,27 @@ def column_key(heading: str) -> str:
 
 def split_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
     """The rows that hold anything, up to their last filled cell. A space stands for any run of blanks."""
-    lines = io.StringIO(text, newline=None)
+    lines = _lines(text, path)
     if separator == " ":
         yield from ((number, line.split()) for number, line in enumerate(lines, 1) if line.strip())
         return
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for raw_cells in reader:
-            cells = [cell.strip() for cell in raw_cells]
+            cells = list(map(str.strip, raw_cells))
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
                 yield reader.line_num, cells
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}; look for an unclosed quote") from None
+
+
+def _lines(text: str, path: Path) -> Iterator[str]:
+    for match in re.finditer(r".*\n|.+", text):
+        if len(line := match[0]) > MOST_LINE_CHARACTERS:
+            raise InputError(f"{path}: a line has over {MOST_LINE_CHARACTERS:,} characters; give each sample a row")
+        yield line
 
 
 def find_start(

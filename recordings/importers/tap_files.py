@@ -36,6 +36,8 @@ def read_taps(path: str | Path) -> Taps:
     lines, rows = table.lines, _tap_rows(table)
     if rows is None:
         raise InputError(f"{path}: expected the seven columns {_COLUMNS}, each holding numbers")
+    if table.cut_short:
+        raise InputError(f"{path}, line {lines[-1] + 1}: the file ends within a row; copy it again, or delete the row")
 
     def refuse(wrong: np.ndarray | np.bool, rule: str) -> None:
         if wrong.any():

@@ -40,3 +40,23 @@ def test_no_single_flipped_bit_passes():
         spoilt = bytearray(wire)
         spoilt[bit // 8] ^= 1 << bit % 8
         assert FrameReader().feed(bytes(spoilt)) == []
+
+
+PIECES = st.one_of(
+    st.binary(max_size=8),
+    st.tuples(st.integers(0, 253), st.integers(0, 0xFFFF), st.integers(1, 8)).map(
+        lambda drawn: encode(drawn[0], Command.READ_VOLTAGE, drawn[1])[: drawn[2]]
+    ),
+    st.integers(0, 253).map(lambda servo: encode(servo, Command.STOP)),
+)
+
+
+@given(st.lists(PIECES, max_size=20).map(b"".join), st.integers(1, 12))
+def test_any_stream_gives_only_frames_that_were_sent_and_accounts_for_every_byte(wire, chunk):
+    reader = FrameReader()
+    frames = [frame for at in range(0, len(wire), chunk) for frame in reader.feed(wire[at : at + chunk])]
+    place = 0
+    for servo, command, parameters in frames:
+        body = bytes([servo, len(parameters) + 3, command]) + parameters
+        place = wire.index(b"UU" + body + bytes([255 - sum(body) % 256]), place) + len(body) + 3
+    assert reader.unexplained_bytes + sum(len(frame.parameters) + 6 for frame in frames) == len(wire)

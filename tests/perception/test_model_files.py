@@ -31,7 +31,7 @@ def test_a_model_comes_back_as_it_was_saved(tmp_path):
     ("spoil", "message"),
     [
         (lambda content: content[:-100], "cut short"),
-        (lambda content: b"", "cut short"),
+        (lambda content: b"", "empty"),
         (lambda content: b"PK\x03\x04 a zipped pickle", "not a model"),
         (lambda content: content[:-4] + b"oops", "checksum"),
         (lambda content: safetensors.numpy.save({"weight": np.zeros(3)}), "another program"),

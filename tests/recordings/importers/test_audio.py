@@ -46,6 +46,8 @@ def test_resampling_keeps_pitch_and_level(tmp_path):
         (NOISE * [1, 0], "PCM_16", "silent-channel", True),
         (np.clip(3 * NOISE, -1, 1), "PCM_16", "clipped", True),
         (np.clip(3 * NOISE, 0, 1), "PCM_U8", "clipped", True),
+        (np.clip(3 * NOISE, -1, 1), "FLOAT", "clipped", True),
+        (3 * NOISE, "FLOAT", "over-scale", True),
         (np.where(NOISE > 0.4999, np.nan, NOISE), "FLOAT", "non-finite", False),
         (np.where(NOISE > 0.4999, -np.inf, NOISE), "FLOAT", "non-finite", False),
     ],
@@ -56,7 +58,7 @@ def test_bad_levels_are_named(tmp_path, samples, subtype, kind, usable):
     assert read_audio(tmp_path / "a.wav").usable == usable
 
 
-@pytest.mark.parametrize("container", ["WAV", "RF64", "AIFF", "FLAC"])
+@pytest.mark.parametrize("container", ["WAV", "RF64", "W64", "AU", "AIFF", "FLAC"])
 def test_a_cut_file_is_named_and_keeps_its_start(tmp_path, container):
     path = tmp_path / "a.wav"
     soundfile.write(path, NOISE, 44_100, format=container)
@@ -68,13 +70,46 @@ def test_a_cut_file_is_named_and_keeps_its_start(tmp_path, container):
     assert np.array_equal(start, whole[:, : start.shape[1]])
 
 
-@pytest.mark.parametrize(("name", "at", "unknown"), [("a.wav", 40, b"\xff" * 4), ("a.flac", 22, bytes(4))])
+@pytest.mark.parametrize(
+    ("name", "at", "unknown"),
+    [("a.wav", 40, b"\xff" * 4), ("sox.wav", 40, b"\xfc\xef\xff\x7f"), ("a.flac", 22, bytes(4))],
+)
 def test_a_streamed_file_of_unstated_length_is_whole(tmp_path, name, at, unknown):
     path = tmp_path / name
     soundfile.write(path, NOISE, 44_100)
     content = path.read_bytes()
     path.write_bytes(content[:at] + unknown + content[at + 4 :])
     assert (read_audio(path).samples.shape, kinds(path)) == ((2, 70_000), [])
+
+
+@pytest.mark.parametrize("stated", [0, 4096])
+def test_sound_past_a_stale_header_is_never_lost_in_silence(tmp_path, stated):
+    soundfile.write(path := tmp_path / "a.wav", NOISE, 44_100)
+    content = path.read_bytes()
+    path.write_bytes(content[:40] + stated.to_bytes(4, "little") + content[44:])
+    with pytest.raises(InputError, match=r"(99|100)% of it lies past its stated end, as it was never closed"):
+        read_audio(path)
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [b"iXML" + (9000).to_bytes(4, "little") + b"x" * 9000, b"ID3" + b"\xff" * 9000, bytes(9000)],
+    ids=["chunk", "tag", "padding"],
+)
+def test_tags_after_the_sound_are_no_fault(tmp_path, tail):
+    soundfile.write(path := tmp_path / "a.wav", NOISE, 44_100)
+    path.write_bytes(path.read_bytes() + tail)
+    assert (read_audio(path).samples.shape, kinds(path)) == ((2, 70_000), [])
+
+
+def test_an_mp3_whose_length_is_underestimated_is_refused(tmp_path):
+    fading = np.concatenate([NOISE[:9000], np.zeros((200_000, 2))])
+    soundfile.write(path := tmp_path / "a.mp3", fading, 44_100, bitrate_mode="VARIABLE", compression_level=0)
+    assert read_audio(path).samples.shape == fading.T.shape
+    content = path.read_bytes()
+    path.write_bytes(content[content.index(b"\xff\xfb", 200) :])  # without the first frame, which states it
+    with pytest.raises(InputError, match="bit rate varies"):
+        read_audio(path)
 
 
 def test_refusals_name_the_cause(tmp_path, monkeypatch):

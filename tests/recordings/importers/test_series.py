@@ -1,5 +1,9 @@
+import re
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sonictap.errors import InputError
 from sonictap.recordings.importers import series, tables
@@ -28,12 +32,24 @@ def read(tmp_path, text, **options):
         "Zeit,x,y\n" + BODY.replace("0.00", "2024-05-01T10:00:00.00"),
         ",t,x,y\n" + "".join(f"{row},{line}\n" for row, line in enumerate(BODY.split())),
         "0,1,2\n" + BODY,
+        "Zeit (ms),x,y\n" + BODY.replace("0.00", ""),
+        ("t (µs),x (m/s²),y (°C)\n" + re.sub(r"0\.00(\d)", r"\g<1>000", BODY)).encode("cp1252"),
+        "Zeit;x;y\n" + BODY.replace("0.00", "01/05/2024 9:00:00.00").replace(",", ";").replace(".", ","),
+        "Time,x,y\n23:59:59.996,0.5,9.5\n23:59:59.998,-1.25,9.75\n0:00:00,2.0,9.25\n0:00:00.002,0.75,9.0\n",
+        "time,seconds_elapsed,x,y\n" + re.sub(r"0\.00(\d)", r"171455760000\g<1>000000,\g<0>", BODY),
+        CLEAN + "\0" * 64,
     ],
 )
 def test_every_way_to_save_a_table_gives_the_same_series(tmp_path, text):
     found = read(tmp_path, text)
     assert np.array_equal(found.signals["series"], VALUES)
     assert (found.rate, found.flaws) == (pytest.approx(500, rel=1e-4), [])
+
+
+def test_a_date_in_a_column_of_its_own_is_text(tmp_path):
+    found = read(tmp_path, "Date,Time,x,y\n" + BODY.replace("0.00", "2024-05-01,10:00:00.00"))
+    assert np.array_equal(found.signals["series"], VALUES)
+    assert (found.rate, [flaw.detail for flaw in found.flaws]) == (500, ["not stored: Date"])
 
 
 def test_a_rate_is_never_guessed(tmp_path):
@@ -66,6 +82,9 @@ def test_rounded_times_leave_the_samples_alone(tmp_path):
         (CLEAN.replace("0.004", "0.001"), "rise"),
         (CLEAN.replace("0.006", "60"), "jumps after row 3"),
         ("time,x\n", "no rows"),
+        ("t,x,y\n" + "".join(f"{row},1.5,{row}.5 g\n" for row in range(5)), "line 2: '0.5 g' .* unit to the heading"),
+        ("t;x\n0;999,5\n1;1.230\n", "line 3: a comma"),
+        ("t,x\n10:00:00,1\n10:00:01,2\nsoon,3\n", "line 4: 'soon' is not a time"),
     ],
 )
 def test_doubtful_tables_are_refused(tmp_path, text, cause):
@@ -74,7 +93,39 @@ def test_doubtful_tables_are_refused(tmp_path, text, cause):
 
 
 def test_an_empty_cell_is_non_finite(tmp_path):
-    assert [flaw.kind for flaw in read(tmp_path, CLEAN.replace("9.75", "")).flaws] == ["non-finite"]
+    (flaw,) = read(tmp_path, CLEAN.replace("9.75", "")).flaws
+    assert str(flaw).startswith("non-finite: line 3")
+
+
+def test_a_log_that_breaks_off_keeps_its_whole_rows(tmp_path):
+    found = read(tmp_path, CLEAN + "0.008,-")
+    assert np.array_equal(found.signals["series"], VALUES)
+    assert [str(flaw) for flaw in found.flaws] == ["truncated: breaks off within line 6"]
+
+
+def test_a_channel_may_be_a_row(tmp_path):
+    channels = np.random.default_rng(0).normal(size=(3, 2000))
+    np.savetxt(tmp_path / "a.csv", channels, delimiter=",")
+    assert np.array_equal(read_series(tmp_path / "a.csv").signals["series"], channels)
+
+
+def test_a_rising_speed_is_no_clock(tmp_path):
+    found = read(tmp_path, "v (m/s),x_min\n0.1,1\n0.2,2\n0.3,3\n")
+    assert (found.signals["series"].shape, found.rate) == ((2, 3), None)
+
+
+@given(
+    hundredths=st.lists(st.tuples(*[st.integers(-(10**9), 10**9)] * 2), min_size=2, max_size=6),
+    separator=st.sampled_from(",;\t|"),
+    marks=st.sampled_from([("", "."), ("", ","), (",", "."), (".", ","), (" ", ","), ("'", "."), ("\u202f", ",")]),
+    line_end=st.sampled_from(["\n", "\r\n", "\r"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_numbers_come_back_from_any_locale(tmp_path_factory, hundredths, separator, marks, line_end, encoding):
+    values, local = np.array(hundredths) / 100, str.maketrans(dict(zip(",.", marks, strict=True)))
+    rows = [["x", "y"], *([f'"{value:,.2f}"'.translate(local) for value in row] for row in values)]
+    content = "".join(separator.join(row) + line_end for row in rows).encode(encoding)
+    assert np.array_equal(read(tmp_path_factory.getbasetemp(), content).signals["series"], values.T)
 
 
 def test_arrays_have_time_on_their_longer_axis(tmp_path):
@@ -107,5 +158,5 @@ def test_size_limits(tmp_path, monkeypatch):
     np.savez_compressed(tmp_path / "a.npz", x=np.zeros(10_000))
     with pytest.raises(InputError, match="GB of arrays"):
         read_series(tmp_path / "a.npz")
-    with pytest.raises(InputError, match="larger than"):
+    with pytest.raises(InputError, match="over the limit"):
         read(tmp_path, CLEAN)

@@ -33,7 +33,7 @@ def test_sub_folders_give_split_label_and_object(tmp_path):
     "content",
     [
         CLEAN.encode("utf-8-sig"),
-        ("sep=;\nTaps of May;;;\n;;;\n" + CLEAN.replace(",", ";") + ";;;\n").replace("\n", "\r\n").encode("cp1252"),
+        ("sep=;\nTaps of May;;;\n;;;\n" + CLEAN.replace(",", ";") + ";;;\n").replace("\n", "\r\n").encode(),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace("file,label,object_id", " File Name , CLASS ,Object").replace(",", ", ").encode(),
         CLEAN.replace("file", "Aufnahme").encode(),
@@ -96,3 +96,23 @@ def test_too_many_files_are_refused(tmp_path, monkeypatch):
     make(tmp_path, "a.wav", "b.wav", "c.wav")
     with pytest.raises(InputError, match="over 2 files"):
         list_recordings(tmp_path)
+
+
+@pytest.mark.parametrize(("label", "code_page"), [("céramique", "cp1252"), ("стекло", "cp1251"), ("陶瓷", "gbk")])
+def test_no_code_page_is_guessed(tmp_path, label, code_page):
+    make(tmp_path, "a.wav", "b.wav")
+    table = f"file,label\na.wav,€\nb.wav,{label}\n"
+    (tmp_path / "labels.csv").write_bytes(table.encode())
+    assert [found[1] for found in described(tmp_path)] == ["€", label]
+    (tmp_path / "labels.csv").write_bytes(table.replace("€", "x").encode(code_page))
+    with pytest.raises(InputError, match=r"line 3: .*CSV UTF-8"):
+        list_recordings(tmp_path)
+
+
+def test_phone_recordings_and_spreadsheets_are_not_passed_over(tmp_path):
+    make(tmp_path, "wood/a.m4a", "wood/b.m4a", "wood/b.wav", "wood/c.opus", "labels.xlsx")
+    listing = list_recordings(tmp_path)
+    assert [entry.name for entry in listing.entries] == ["wood/a.m4a", "wood/b.wav", "wood/c.opus"]
+    assert [(name, "CSV" in flaw.detail) for name, flaw in listing.problems] == [("labels.xlsx", True)]
+    with pytest.raises(InputError, match="a spreadsheet"):
+        list_recordings(tmp_path, table=tmp_path / "labels.xlsx")

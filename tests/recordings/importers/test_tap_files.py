@@ -43,7 +43,7 @@ def test_rows_become_metres_by_tap_and_finger(path, text):
         ("1 2 3 0 2 0 3", "a and v"),
         ("1 2 3 0 1 5 3", "f must"),
         ("1 2 3 0 1 0 1e9", "i must"),
-        ("1 2 3 0 1 0", "i must"),
+        ("1 2 3 0 1 0", "the file ends within a row"),
         ("1 inf 3 0 1 0 3", "x, y and z"),
         ("1 2 3 0 1 3 2", "this tap and finger already"),
         ("1 2 3 0 1 0 3 8", "8 cells"),
