@@ -1,11 +1,14 @@
 """The `sonictap` command. Each module named in `COMMANDS` holds one click command called `command`."""
 
+import errno
 import importlib
+import os
 import sys
 
 import click
 
 from ..errors import SonicTapError
+from .listings import plain
 
 COMMANDS = (
     "explore",
@@ -48,7 +51,7 @@ def main(arguments: list[str] | None = None) -> int:
     except click.exceptions.NoArgsIsHelpError as request:
         click.echo(request.format_message())
         return 0
-    except click.Abort:
+    except (click.Abort, KeyboardInterrupt):
         click.echo("sonictap: interrupted", err=True)
         return 130
     except ModuleNotFoundError as error:
@@ -58,10 +61,22 @@ def main(arguments: list[str] | None = None) -> int:
             f"sonictap: this needs {error.name}; in the checkout, run: pip install '.[{_EXTRAS[error.name]}]'", err=True
         )
         return 2
-    except (click.ClickException, SonicTapError, OSError) as error:
-        message = error.format_message() if isinstance(error, click.ClickException) else str(error)
-        click.echo(f"sonictap: {' '.join(message.split())}", err=True)
+    except (click.ClickException, SonicTapError, OSError, MemoryError) as error:
+        click.echo(f"sonictap: {plain([' '.join(_cause(error).split())])}", err=True)
         return 2
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, click.ClickException):
+        return error.format_message()
+    if isinstance(error, MemoryError):
+        return "out of memory; split or reduce the input, or use fewer workers"
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        place = error.filename or "the output and the cache"
+        return f"{os.strerror(error.errno)}; make room for {place}, and run it again"
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
 
 
 if __name__ == "__main__":
