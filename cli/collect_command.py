@@ -10,6 +10,7 @@ import click
 from ..errors import InputError
 from .object_options import object_options
 from .output import json_option, show
+from .profile_option import profile_option
 
 
 def _pairs(_context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
@@ -58,6 +59,7 @@ def _objects(source: Any, count: int | None, split: str | None, category: str | 
 @click.option("--backend", default="twin", help="twin or hardware.")
 @click.option("--rig", type=click.Path(path_type=Path), help="The rig file, for --backend hardware.")
 @click.option("--robot", type=click.Path(path_type=Path), help="Changes to the robot description, in YAML.")
+@profile_option
 @click.option("--workers", type=click.IntRange(1), help="Episodes at a time.  [default: one for each core]")
 @click.option("--ray", metavar="ADDRESS", help="Run on a Ray cluster: HOST:PORT, auto, or local for a new one.")
 @json_option

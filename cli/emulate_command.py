@@ -35,6 +35,7 @@ def _make_room(path: Path) -> None:
 @click.option("--rig", "path", type=click.Path(dir_okay=False, path_type=Path), required=True, help="File to write.")
 @click.option("--contents", metavar="WHAT:AMOUNT", help="Fill the object: dice:3, water:200ml.")
 @click.option("--robot", type=click.Path(path_type=Path), help="A YAML file of changes to the robot description.")
+@click.option("--profile", type=click.Path(path_type=Path), help="Keep this one hand; else each reset draws another.")
 @click.option("--arm/--no-arm", default=True, help="Without an arm, the hand is held beside the object.")
 @click.option("--interface", is_flag=True, help="One four-channel sound card in place of four.")
 @click.option("--fault", "faults", metavar="NAME", multiple=True, help="Rehearse a fault, such as brown-out.")
@@ -45,6 +46,7 @@ def command(
     path: Path,
     contents: str | None,
     robot: Path | None,
+    profile: Path | None,
     arm: bool,
     interface: bool,
     faults: tuple[str, ...],
@@ -58,7 +60,7 @@ def command(
     # A shell starts background jobs with Ctrl-C ignored.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
-    with EmulatedRig(source, contents=contents, robot=robot, arm=arm, interface=interface) as rig:
+    with EmulatedRig(source, contents=contents, robot=robot, arm=arm, interface=interface, profile=profile) as rig:
         for fault in faults:
             rig.inject(fault, after=fault_after, from_reset=True)
         name = rig.truth()["object"]

@@ -78,6 +78,8 @@ def describe_episode(
         labels, arrays = labels | known, arrays | true_arrays
     metadata = {"options": asked, "has_arm": env.backend.has_arm}
     metadata |= {name: bool(info[name]) for name in ("mounted", "sealed")}
+    if profile := getattr(env.backend, "profile", None):
+        metadata["profile"] = profile.digest
     seed = None if seed is None else int(seed)
     return EpisodeInfo(_source(env), info["object"], seed, labels, metadata), arrays
 
@@ -151,6 +153,8 @@ class RecordEpisodes(gym.Wrapper):
         self.labels = dict(labels or {})
         self._base, self._whole = env.unwrapped, whole
         settings = {"made_by": "RecordEpisodes", "source": _source(self._base), "whole": whole}
+        if profile := getattr(self._base.backend, "profile", None):
+            settings |= profile.settings()
         self._session = _Session(DatasetWriter(folder, settings | {"robot": self._base.robot.model_dump()}))
         # A script that ends without `close` still keeps its last episode.
         weakref.finalize(self, self._session.close, complete=False)

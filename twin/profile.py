@@ -4,14 +4,14 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import yaml
 
+from ..assets.yaml_files import read_yaml
 from ..errors import InputError, unknown_name
 from .conditions import VARIED, Conditions, checked
 
@@ -44,7 +44,7 @@ MEANINGS = {
     "least_mount_hz": "Hz, the slowest rocking of a mounted object",
     "mount_loss": "the mount's loss factor",
 }
-_KEYS = ("version", "notes", "spread", "conditions")
+_KEYS = ("version", "notes", "spread", "spreads", "conditions")
 _LARGEST_FILE = 100_000  # bytes; a full profile has about 3,000
 _DRAWS = 1000  # a stream of random numbers apart from the world's
 
@@ -52,24 +52,45 @@ _DRAWS = 1000  # a stream of random numbers apart from the world's
 class Profile:
     """`conditions` are centres, and `spread` is the share of each one's usual range that episodes keep around it.
 
-    What is left out is drawn as usual. Profiles are equal when they give the same episodes, whatever their `notes`.
+    `spreads` gives single conditions another share. What is left out is drawn as usual. Profiles are equal when
+    their values are, whatever their `notes`.
     """
 
-    def __init__(self, conditions: Mapping[str, Any], spread: float = USUAL_SPREAD, notes: str = "") -> None:
-        centres = {name: _centre(name, value) for name, value in conditions.items()}
-        self.conditions: Conditions = {name: centres[name] for name in MEANINGS if name in centres}
-        self.spread = float(checked("spread", spread, (), 0, 1))
+    def __init__(
+        self,
+        conditions: Mapping[str, Any],
+        spread: float = USUAL_SPREAD,
+        spreads: Mapping[str, float] | None = None,
+        notes: str = "",
+    ) -> None:
+        spreads = spreads or {}
+        for name in (*conditions, *spreads):
+            if name not in MEANINGS:
+                raise unknown_name("condition", name, MEANINGS)
+            if name not in conditions:
+                raise InputError(f"spreads names {name}, which has no centre under conditions")
+        self.conditions: Conditions = {
+            name: _numbers(name, conditions[name], VARIED[name].nominal.shape, VARIED[name].least, VARIED[name].most)
+            for name in MEANINGS
+            if name in conditions
+        }
+        self.spread = float(_numbers("spread", spread, (), 0, 1))
+        self.spreads = {name: float(_numbers(f"spreads.{name}", spreads[name], (), 0, 1)) for name in spreads}
         self.notes = notes
 
     def record(self) -> dict[str, Any]:
-        """Plain JSON values, for a data set's settings or a model's card. `load_profile` takes them back."""
+        """Plain JSON values, as for a model's card. `load_profile` takes them back."""
         conditions = {name: value.tolist() for name, value in self.conditions.items()}
-        return {"version": VERSION, "spread": self.spread, "conditions": conditions}
+        return {"version": VERSION, "spread": self.spread, "spreads": dict(self.spreads), "conditions": conditions}
 
     @property
     def digest(self) -> str:
         """Twelve characters that change with any value, for the keys of caches."""
         return hashlib.sha256(json.dumps(self.record(), sort_keys=True).encode()).hexdigest()[:12]
+
+    def settings(self) -> dict[str, Any]:
+        """What a data set keeps, and what a run that adds to it must repeat."""
+        return {"profile": self.digest, "profile_values": self.record()}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Profile) and self.digest == other.digest
@@ -80,21 +101,28 @@ class Profile:
     def __repr__(self) -> str:
         return f"<Profile {self.digest}>"
 
+    def completed(self) -> Conditions:
+        """The centres, and the nominal value of everything else that a profile can hold."""
+        return {name: VARIED[name].nominal for name in MEANINGS} | self.conditions
+
     def draw(self, seed: int) -> Conditions:
         """One episode's values. Leaving a name out of a profile changes no other draw."""
         drawn = {}
         for number, name in enumerate(MEANINGS):
             if name in self.conditions:
                 varied, rng = VARIED[name], np.random.default_rng([seed, _DRAWS, number])
-                value = varied.around(self.conditions[name], self.spread * rng.uniform(-1, 1, varied.nominal.shape))
-                drawn[name] = np.clip(value, varied.least, varied.most)
+                draw = self.spreads.get(name, self.spread) * rng.uniform(-1, 1, varied.nominal.shape)
+                drawn[name] = np.clip(varied.around(self.conditions[name], draw), varied.least, varied.most)
         return drawn
 
     def save(self, path: str | os.PathLike[str]) -> None:
         lines = ["# A SonicTap rig profile", f"version: {VERSION}"]
         if self.notes:
             lines.append(yaml.safe_dump({"notes": self.notes}, width=110).rstrip())
-        lines += [f"spread: {self.spread!r}  # of each value's usual range, from 0 to 1", "conditions:"]
+        lines.append(f"spread: {self.spread!r}  # of each value's usual range, from 0 to 1")
+        if self.spreads:
+            lines += ["spreads:  # exceptions", *(f"  {name}: {share!r}" for name, share in self.spreads.items())]
+        lines.append("conditions:")
         for name, value in self.conditions.items():
             if value.ndim == 2:
                 lines += [f"  {name}:  # {MEANINGS[name]}", *(f"    - {row}" for row in value.tolist())]
@@ -113,64 +141,39 @@ def load_profile(source: ProfileSource) -> Profile:
     """From a file, or from a mapping of the same form."""
     if isinstance(source, Profile):
         return source
-    if isinstance(source, Mapping):
-        with _naming("the profile"):
-            return _parse(source)
-    if not isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike):
+        origin, content = f"profile {source}", read_yaml(Path(source).expanduser(), _LARGEST_FILE)
+    elif isinstance(source, Mapping):
+        origin, content = "the profile", source
+    else:
         raise InputError(f"a profile is the path of a file from `sonictap calibrate`, not {source!r}")
-    path = Path(source).expanduser()
-    with _naming(f"profile {path}"):
-        if not path.is_file():
-            raise InputError("there is no such file; `sonictap calibrate` writes one")
-        if path.stat().st_size > _LARGEST_FILE:
-            raise InputError("a file of over 100 kB is no profile")
-        try:
-            with path.open("rb") as file:
-                root = yaml.compose(file, yaml.BaseLoader)
-            content = _plain(root) if root else None
-        except (OSError, yaml.YAMLError, RecursionError) as error:
-            raise InputError(" ".join(str(error).split())) from None
-        return _parse(content)
-
-
-@contextmanager
-def _naming(origin: str) -> Iterator[None]:
     try:
-        yield
+        return _parse(_section(content, "the file", "version: 1"))
     except InputError as error:
         raise InputError(f"{origin}: {error}") from None
 
 
-def _plain(node: yaml.Node, depth: int = 0) -> Any:
-    """Mappings, lists and text. YAML's own rules would make text of 1e-4, and 400 of 0620."""
-    line = node.start_mark.line + 1
-    if isinstance(node, yaml.ScalarNode):
-        return node.value
-    if depth > 3:
-        raise InputError(f"line {line} is nested too deeply")
-    if isinstance(node, yaml.SequenceNode):
-        texts = [item.value for item in node.value if isinstance(item, yaml.ScalarNode)]
-        gaps = {b.start_mark.index - a.end_mark.index for a, b in zip(node.value, node.value[1:], strict=False)}
-        if node.flow_style and 1 in gaps and len(gaps) > 1 and not any("." in text for text in texts):
-            raise InputError(f"line {line} seems to have decimal commas; write 0.25 and not 0,25")
-        return [_plain(item, depth + 1) for item in node.value]
-    mapping = {}
-    for key, value in node.value:
-        name = re.sub(r"[- ]", "_", str(key.value).strip().lower())
-        if name in mapping:
-            raise InputError(f"{name} appears again on line {key.start_mark.line + 1}; keep one")
-        mapping[name] = _plain(value, depth + 1)
-    return mapping
+def _section(content: Any, title: str, example: str) -> dict[str, Any]:
+    """Its keys as SonicTap spells them."""
+    if not isinstance(content, Mapping | None):
+        raise InputError(f"{title} must hold lines such as `{example}`")
+    section = {}
+    for key, value in (content or {}).items():
+        name = re.sub(r"[- ]", "_", str(key).strip().lower())
+        if name in section:
+            raise InputError(f"{name} appears twice; keep one")
+        section[name] = value
+    return section
 
 
-def _parse(content: Any) -> Profile:
-    if not isinstance(content, Mapping):
-        raise InputError("it must hold the keys version and conditions")
-    if "fingers" in content and "servos" in content:
+def _parse(content: dict[str, Any]) -> Profile:
+    if {"fingers", "servos"} <= content.keys():
         raise InputError("this is a rig file; `sonictap calibrate --rig` makes a profile with it")
+    if {"mesh", "object", "objects"} & content.keys():
+        raise InputError("this file describes an object; give it where an object's name goes")
     if "version" not in content:
         raise InputError(f"it needs the line `version: {VERSION}`")
-    version = float(checked("version", content["version"], (), 1, np.inf))
+    version = float(_numbers("version", content["version"], (), 1, 1e6))
     if version != VERSION:
         raise InputError(f"it has version {version:g} and this release reads up to {VERSION}; upgrade SonicTap")
     for key in content:
@@ -178,19 +181,24 @@ def _parse(content: Any) -> Profile:
             raise InputError(f"{key} belongs under `conditions:`; indent it")
         if key not in _KEYS:
             raise unknown_name("key", key, _KEYS)
-    conditions = content.get("conditions") or {}
-    if not isinstance(conditions, Mapping):
-        raise InputError("conditions must be lines such as `mains_hz: 50`")
-    return Profile(conditions, content.get("spread", USUAL_SPREAD), str(content.get("notes", "")))
+    return Profile(
+        _section(content.get("conditions"), "conditions", "mains_hz: 50"),
+        content.get("spread", USUAL_SPREAD),
+        _section(content.get("spreads"), "spreads", "mount_loss: 0.5"),
+        str(content.get("notes") or ""),
+    )
 
 
-def _centre(name: str, value: Any) -> np.ndarray:
-    if name not in MEANINGS:
-        raise unknown_name("condition", name, MEANINGS)
-    if isinstance(value, str) and re.search(r"\d,\d", value):
-        raise InputError(f"{name}: write a decimal point, no thousands' commas, and a list in brackets, not {value}")
-    varied = VARIED[name]
-    centre = checked(name, value, varied.nominal.shape, varied.least, varied.most) + 0.0  # no -0.0 in the digest
-    centre = np.asarray(centre)
-    centre.flags.writeable = False
-    return centre
+def _numbers(name: str, value: Any, shape: tuple[int, ...], least: float, most: float) -> np.ndarray:
+    if value is None or isinstance(value, bool):
+        raise InputError(f"{name} needs a number; to leave it as usual, remove its line")
+    try:
+        numbers = np.asarray(checked(name, value, shape, least, most) + 0.0)  # no -0.0, which would change the digest
+    except InputError as error:
+        # In a list, YAML splits 0,025 into two numbers.
+        split = isinstance(value, list) and str(value).count(",") > 3 and "." not in str(value)
+        if split or re.search(r"\d,\d", str(value)):
+            raise InputError(f"{error}; write decimal points, and no commas inside a number") from None
+        raise
+    numbers.flags.writeable = False
+    return numbers

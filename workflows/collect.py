@@ -19,6 +19,7 @@ from ..assets.contents import parse_contents
 from ..assets.robot import load_robot
 from ..errors import InputError
 from ..recordings import Dataset, DatasetWriter, open_dataset
+from ..twin.profile import load_profile
 from .collect_plan import Job, Recipe, Source, choose_subjects, plan_jobs
 from .collect_ray import run_on_ray
 from .collect_workers import Failure, run_locally
@@ -58,8 +59,8 @@ def collect(
     """Record `repeats` episodes of each object, with each of `contents`, into `out`; or finish doing so.
 
     `objects` is a number of catalogue objects, or names, meshes, YAML libraries and folders of them.
-    `env_options` are those of `gym.make("SonicTap-v0")`, such as `backend`, `rig` and `audio`. The twin uses
-    `workers` processes (by default one a core; 0 for this process), or the Ray cluster at the address `ray`.
+    `env_options` are those of `gym.make("SonicTap-v0")`, such as `backend`, `rig`, `profile` and `audio`. The twin
+    uses `workers` processes (by default one a core; 0 for this process), or the Ray cluster at the address `ray`.
     """
     twin = env_options.get("backend", "twin") == "twin"
     _check_counts(repeats, workers, ray, twin)
@@ -71,6 +72,8 @@ def collect(
     fillings = [str(parse_contents(text)) for text in ([contents] if isinstance(contents, str) else contents)]
     subjects = choose_subjects(objects, twin=twin, filled=bool(fillings))
     jobs = plan_jobs(subjects, fillings, repeats, seed)
+    if env_options.get("profile") is not None:
+        env_options["profile"] = load_profile(env_options["profile"])  # once, as the file may change during the run
     recipe = Recipe(policy, env_options, dict(reset_options or {}), dict(labels or {}), whole)
     settings = recipe.settings() | {
         "made_by": f"sonictap collect {version('sonictap')}",

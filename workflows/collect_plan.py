@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
@@ -71,14 +72,18 @@ class Recipe:
         env = _ENV_DEFAULTS | {name: value for name, value in self.env_options.items() if value is not None}
         env |= {name: _describe(env[name]) for name in ("backend", "reward") if name in env}
         shared = {"policy": self.policy_name, "labels": self.labels, "whole": self.whole}
+        if fingerprint := _policy_fingerprint(self.policy):
+            shared["policy_content"] = fingerprint
+        if "profile" in env:
+            env |= env["profile"].settings()
         kept = {name: value for name, value in env.items() if name not in ("rig", "robot")}
         return kept | shared | {"reset_options": self.reset_options}
 
 
 def _describe(thing: Any) -> str:
     """A name, or a class with those of its fields that are plain values."""
-    if isinstance(thing, str):
-        return thing
+    if isinstance(thing, str | Path):
+        return str(thing)
     values = (
         {item.name: getattr(thing, item.name) for item in fields(thing) if item.init} if is_dataclass(thing) else {}
     )
@@ -86,6 +91,21 @@ def _describe(thing: Any) -> str:
         f"{name}={value!r}" for name, value in values.items() if isinstance(value, str | int | float | tuple | list)
     ]
     return f"{type(thing).__name__}({', '.join(plain)})"
+
+
+def _policy_fingerprint(policy: Any) -> str:
+    """Of a learned policy's weights, or of the file that defines a user's. Ours change only with the release."""
+    from ..policies import LearnedPolicy, make_policy
+
+    made, digest = make_policy(policy), hashlib.sha256()
+    if isinstance(made, LearnedPolicy):
+        for name in sorted(made.arrays):
+            digest.update(made.arrays[name].tobytes())
+    elif isinstance(policy, str) and ":" in policy:
+        digest.update(Path(sys.modules[policy.partition(":")[0]].__file__ or "").read_bytes())
+    else:
+        return ""
+    return digest.hexdigest()[:16]
 
 
 def catalogue_sample(count: int, split: str | None = None, category: str | None = None) -> list[str]:

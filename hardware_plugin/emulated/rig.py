@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from ...assets.robot import RobotSource, load_robot
 from ...rig.backend import Setup
+from ...twin.profile import ProfileSource, load_profile
 from ..rig_file import RigFile, robot_changes
 from ..worker import Worker
 
@@ -17,6 +18,9 @@ class EmulatedRig:
     `object` and `contents` stand on the base unless a reset names others. Without an `arm`, the hand is held
     ready to tap from the left. `interface` makes one four-channel card of the four. Only one emulated arm can
     run on a computer, and this one waits up to `patience` seconds for its turn.
+
+    Each reset draws another hand, as in the twin. With a `profile` it is always the same one, as on a real rig:
+    the profile's centres, and nominal values for the rest of what a profile can hold.
     """
 
     def __init__(
@@ -28,8 +32,11 @@ class EmulatedRig:
         arm: bool = True,
         interface: bool = False,
         patience: float = 0,
+        profile: ProfileSource | None = None,
     ) -> None:
-        arguments = Setup(0, object, contents), robot_changes(load_robot(robot)), arm, interface, patience
+        hand = {} if profile is None else load_profile(profile).completed()
+        setup = Setup(0, object, contents, conditions=hand)
+        arguments = setup, robot_changes(load_robot(robot)), arm, interface, patience
         self._worker = Worker("the emulated rig", "emulated.server:RigServer", *arguments)
         self._worker.wait_until_ready(_START_PATIENCE + patience)
         self.file: RigFile = self._worker.call("file", timeout=_CALL_PATIENCE)

@@ -100,7 +100,8 @@ class RigServer:
 
     def _place(self, **asked: Any) -> None:
         """Make the episode that the twin would make of this reset. The launch's object is the default."""
-        setup, launched = Setup(**asked), self._launched
+        launched = self._launched
+        setup = replace(Setup(**asked), conditions=launched.conditions)
         if setup.object is None or setup.object == self._mechanics.core.state.world.model.name:
             source = launched.object if setup.object is None else self._mechanics.core.state.world.model
             setup = replace(setup, object=source, contents=setup.contents or launched.contents)
