@@ -22,6 +22,8 @@ COMMANDS = (
     "train",
     "evaluate",
     "predict",
+    "calibrate",
+    "compare",
     "emulate",
     "doctor",
 )

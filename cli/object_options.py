@@ -30,8 +30,11 @@ def object_source(name: str | None, **options: Any) -> str | dict[str, Any] | No
     return {"object": name, **given} if given else name
 
 
-def object_options(*, required: bool = False) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Add `[OBJECT or MESH]` and its options to a command, which receives them as one argument, `source`."""
+def object_options(*, required: bool = False, flag: str = "") -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Add `[OBJECT or MESH]` and its options to a command, which receives them as one argument, `source`.
+
+    With `flag`, its help text, the object is named by `--object`.
+    """
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)
@@ -42,6 +45,8 @@ def object_options(*, required: bool = False) -> Callable[[Callable[..., Any]], 
         click.option("--solid", is_flag=True, help="Solid all through, whatever its shape.")(with_source)
         for key, (metavar, text) in reversed(_VALUE_OPTIONS.items()):
             click.option(f"--{key.replace('_', '-')}", metavar=metavar, help=text)(with_source)
+        if flag:
+            return click.option("--object", "object_name", metavar="OBJECT|MESH", help=flag)(with_source)
         metavar = "OBJECT|MESH" if required else "[OBJECT|MESH]"
         return click.argument("object_name", required=required, metavar=metavar)(with_source)
 

@@ -63,12 +63,15 @@ class Influences:
     def cue(self, text: str, seconds: float) -> None:
         """Have the simulated person act during the next `seconds`."""
         from .contents import simulate
+        from .knocks import knock
         from .touches import Person, touch
 
         world, (action, volume) = self._world, parse_cue(text)
         if volume is None:
-            person = Person.draw(int(world.conditions["person"]))
-            drive = touch(action, person, world.model, self._rng)
+            if action == "knock":
+                drive = knock(world.model, self._rng)
+            else:
+                drive = touch(action, Person.draw(int(world.conditions["person"])), world.model, self._rng)
             lead = round(min(_LEAD_SECONDS, seconds / 4) / TICK_SECONDS) * TICK
             forces = np.pad(drive.forces, ((lead, 0), (0, 0)))
             self._gesture = replace(drive, forces=forces[: round(seconds / TICK_SECONDS) * TICK])

@@ -14,15 +14,16 @@ from .servos import TICK
 
 _TABLE = 16_384
 _GRAIN_TICKS = 16
-_GRAIN = _GRAIN_TICKS * TICK
-_FADE_IN = np.sin(np.pi / 2 * (np.arange(_GRAIN) + 0.5) / _GRAIN).astype(np.float32)
+GRAIN = _GRAIN_TICKS * TICK  # samples
+_FADE_IN = np.sin(np.pi / 2 * (np.arange(GRAIN) + 0.5) / GRAIN).astype(np.float32)
 _FADE_OUT = _FADE_IN[::-1].copy()
 _HZ = np.fft.rfftfreq(_TABLE, 1 / SAMPLE_RATE).clip(min=1)
-_CLOSING_SPEED = 2.4  # rad/s at which `servo_noise` is stated
-_NEIGHBOUR_SHARE = 0.2  # of a servo's noise that the palm carries to the other fingers
+CLOSING_SPEED = 2.4  # rad/s at which `servo_noise` is stated
+NEIGHBOUR_SHARE = 0.2  # of a servo's noise that the palm carries to the other fingers
 _HOLDING_POWER = 0.002  # per ampere, of the power while closing: with its gears still, a servo is nearly silent
 _TIP_AREA = 5.7e-4  # m2 of a 27 mm disc, on which the room's sound presses
 _JOINT_TONES_HZ = (410, 450, 490, 530, 780, 850, 930)  # at 1 rad/s; estimates
+HUM_HARMONICS = (1, 2, 3, 5, 7)  # each with the amplitude `hum` over its number
 ARM_STATE = 7 + 2 * TICK
 
 
@@ -36,22 +37,32 @@ def fingertip_response(conditions: Conditions, frequencies_hz: np.ndarray) -> np
     return conditions["microphone_gain"][:, None] * resonances.sum(axis=1) * highpass
 
 
+def servo_amplitudes(conditions: Conditions, response: np.ndarray, hertz: np.ndarray) -> np.ndarray:
+    """(4, n) spectrum of a closing servo heard through the fingertips' `response`, with the noise's RMS."""
+    gears = _tones(conditions["servo_tone_hz"], hertz) / np.hypot(1, hertz / 2500) ** 1.5
+    return _unit(response * gears * _shaping(conditions["servo_spectrum"], hertz)) * conditions["servo_noise"][:, None]
+
+
+def card_amplitudes(conditions: Conditions, hertz: np.ndarray) -> np.ndarray:
+    """(4, n) spectrum of the sound card's noise, with the noise's RMS."""
+    shape = np.hypot(1, np.sqrt(300 / hertz)) * _shaping(conditions["floor_spectrum"], hertz)
+    return _unit(shape) * conditions["noise_floor"][:, None]
+
+
 class Microphones:
     """The fixed properties of one episode's four channels."""
 
     def __init__(self, conditions: Conditions, rng: np.random.Generator) -> None:
         self._seed = int(rng.integers(2**62))
         response = np.abs(fingertip_response(conditions, _HZ))
-        gears = _tones(conditions["servo_tone_hz"]) / np.hypot(1, _HZ / 2500) ** 1.5
-        servo = _unit(response * gears * _shaping(conditions["servo_spectrum"])) * conditions["servo_noise"][:, None]
-        card = _unit(np.hypot(1, np.sqrt(300 / _HZ)) * _shaping(conditions["floor_spectrum"]))
+        servo = servo_amplitudes(conditions, response, _HZ)
         room = 20e-6 * 10 ** (conditions["ambient_db"] / 20) * _TIP_AREA * response
-        floor = np.hypot(card * conditions["noise_floor"][:, None], room)
-        arm = _unit(_tones(np.array(_JOINT_TONES_HZ)) / np.hypot(1, _HZ / 1500) ** 2) * conditions["arm_noise"]
+        floor = np.hypot(card_amplitudes(conditions, _HZ), room)
+        arm = _unit(_tones(np.array(_JOINT_TONES_HZ), _HZ) / np.hypot(1, _HZ / 1500) ** 2) * conditions["arm_noise"]
         self._tables = _noise(np.concatenate((servo, floor, arm)), rng)
         period = round(SAMPLE_RATE / float(conditions["mains_hz"]))
         phases = 2 * np.pi * np.arange(period + TICK) / period + rng.uniform(0, 2 * np.pi)
-        hum = sum(np.sin(harmonic * phases) / harmonic for harmonic in (1, 2, 3, 5, 7))
+        hum = sum(np.sin(harmonic * phases) / harmonic for harmonic in HUM_HARMONICS)
         self._hum = (conditions["hum"][:, None] * hum).astype(np.float32)
         # The arm's noise reaches each finger by its own few paths, so one channel cannot cancel it in another.
         gains = rng.normal(size=(FINGERS, 3)) * [1, 0.5, 0.5] + [2, 0, 0]
@@ -77,15 +88,15 @@ class Microphones:
         _mix(signal, sounding, trace, joint_speeds, *tables, arm_state, self._seed, first_tick, audio, offset)
 
 
-def _tones(fundamentals_hz: np.ndarray) -> np.ndarray:
+def _tones(fundamentals_hz: np.ndarray, hertz: np.ndarray) -> np.ndarray:
     """(k, n) amplitude: a broad bed with a peak at each multiple of the fundamental."""
-    order = _HZ / fundamentals_hz[:, None]
+    order = hertz / fundamentals_hz[:, None]
     nearest = np.maximum(np.rint(order), 1)
     return 1 + 6 / nearest / (1 + ((order - nearest) / (0.02 * nearest)) ** 2)
 
 
-def _shaping(decibels: np.ndarray) -> np.ndarray:
-    return np.exp(np.log(10) / 20 * np.array([np.interp(_HZ, SPECTRUM_HZ, row) for row in decibels]))
+def _shaping(decibels: np.ndarray, hertz: np.ndarray) -> np.ndarray:
+    return np.exp(np.log(10) / 20 * np.array([np.interp(hertz, SPECTRUM_HZ, row) for row in decibels]))
 
 
 def _unit(amplitudes: np.ndarray) -> np.ndarray:
@@ -97,7 +108,7 @@ def _noise(amplitudes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     phases = rng.random(amplitudes.shape, np.float32) * np.float32(2 * np.pi)
     spectra = (amplitudes * _TABLE**0.5).astype(np.float32) * (np.cos(phases) + 1j * np.sin(phases))
     noise = np.fft.irfft(spectra)
-    return np.concatenate((noise, noise[:, : 2 * _GRAIN]), axis=1, dtype=np.float32)
+    return np.concatenate((noise, noise[:, : 2 * GRAIN]), axis=1, dtype=np.float32)
 
 
 @numba.njit(cache=True, fastmath=True)
@@ -123,12 +134,12 @@ def _mix(
         every_servo = 0.0
         for channel in range(FINGERS):
             powers[channel] = (
-                abs(trace[tick + 1, channel, 2]) / _CLOSING_SPEED + _HOLDING_POWER * trace[tick + 1, channel, 3]
+                abs(trace[tick + 1, channel, 2]) / CLOSING_SPEED + _HOLDING_POWER * trace[tick + 1, channel, 3]
             )
-            every_servo += _NEIGHBOUR_SHARE**2 * powers[channel]
+            every_servo += NEIGHBOUR_SHARE**2 * powers[channel]
             if tick == 0 or within == 0:
                 starts[channel, 0] = int(uniform_at(seed, channel, grain + 1) * _TABLE)
-                starts[channel, 1] = int(uniform_at(seed, channel, grain) * _TABLE) + _GRAIN
+                starts[channel, 1] = int(uniform_at(seed, channel, grain) * _TABLE) + GRAIN
                 starts[channel, 2] = int(uniform_at(seed, 4 + channel, grain) * _TABLE)
         # Unsigned indices spare the check for negative ones, which would stop the loop from vectorising.
         at, source, out = np.uint64(within * TICK), np.uint64(tick * TICK), np.uint64(offset + tick * TICK)

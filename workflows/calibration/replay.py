@@ -1,0 +1,102 @@
+"""Doing in the twin what an episode did on a rig."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from ...assets.loading import ObjectSource, load_object
+from ...assets.objects import ObjectModel
+from ...assets.robot import Robot, load_robot
+from ...envs.env import SonicTapEnv
+from ...envs.recorder import describe_step
+from ...envs.replay import ReplayBackend
+from ...errors import InputError
+from ...recordings import Dataset, Episode, open_dataset
+from ...recordings.files import EPISODE_INFO, EPISODES
+from ...rig.primitives import Primitive, Tap
+from .pose import Pose, locate
+from .sounds import Step, centred
+
+LARGEST_MISFIT = 0.004  # m between the contacts and the surface of an object that is said to be the one tapped
+
+DataSource = Dataset | Episode | str | Path
+
+
+def as_dataset(source: DataSource, episode: str | None = None) -> Dataset:
+    """A data set, or one episode of it: by its key or by its folder."""
+    if isinstance(source, Episode):
+        source = source.folder
+    if not isinstance(source, Dataset):
+        folder = Path(source).expanduser().absolute()
+        if (folder / EPISODE_INFO).is_file() and folder.parent.name == EPISODES:
+            folder, episode = folder.parents[1], folder.name
+        source = open_dataset(folder)
+    if not len(source):
+        raise InputError("the data set has no episodes")
+    return source if episode is None else Dataset([source[episode]], source.settings)
+
+
+def is_replayable(episode: Episode) -> bool:
+    """Whether the env recorded it, with what was asked for in each step."""
+    return "has_arm" in episode.info.metadata and len(episode) > 0
+
+
+def object_of(episode: Episode, dataset: Dataset) -> dict[str, Any] | None:
+    """The episode's object, with the options that it was collected with, if that names one that loads."""
+    name = episode.info.object
+    listed = [entry if isinstance(entry, dict) else {"object": entry} for entry in dataset.settings.get("objects", ())]
+    named = [entry for entry in listed if name in (entry["object"], Path(entry["object"]).stem)]
+    if not name or any(entry != named[0] for entry in named):
+        return None
+    source = named[0] if named else {"object": name}
+    try:
+        load_object(source)
+    except InputError:
+        return None
+    return source
+
+
+class Scene:
+    """An object on the base of a twin in which nothing is randomised."""
+
+    def __init__(self, robot: Robot, model: ObjectModel, options: Mapping[str, Any]) -> None:
+        self.robot, self.model, self._options = robot, model, dict(options)
+
+    def play(
+        self, primitives: Iterable[Primitive], conditions: Mapping[str, Any], seed: int = 0, **env_options: Any
+    ) -> list[Step]:
+        with closing(SonicTapEnv(robot=self.robot, object=self.model, randomize=False, **env_options)) as env:
+            env.reset(seed=seed, options={**self._options, "conditions": conditions})
+            return [describe_step(env, env.step(primitive), whole=True) for primitive in primitives]
+
+
+class Recorded:
+    """The first `most_steps` steps of an episode, in memory. An imported one has no `primitives`."""
+
+    def __init__(self, episode: Episode, most_steps: int = 200) -> None:
+        self.episode, self.robot = episode, load_robot()
+        self.steps: list[Step] = [centred(step) for step in islice(episode, most_steps)]
+        self.primitives: list[Primitive] = []
+        if is_replayable(episode):
+            stored = ReplayBackend(episode)
+            self.robot, self.primitives = stored.robot, stored.primitives[:most_steps]
+
+    def only(self, numbers: Sequence[int]) -> tuple[list[Primitive], list[Step]]:
+        return [self.primitives[n] for n in numbers], [self.steps[n] for n in numbers]
+
+    def scene(self, source: ObjectSource) -> tuple[Scene, Pose | None]:
+        """With the object where the taps found it. Without taps, it stands as the reset asked."""
+        model, info = load_object(source), self.episode.info
+        options = {name: value for name, value in info.metadata["options"].items() if name != "conditions"}
+        options |= {name: info.metadata[name] for name in ("mounted", "sealed")}
+        taps = [
+            (tap, step)
+            for tap, step in zip(self.primitives, self.steps, strict=True)
+            if isinstance(tap, Tap) and step["contact"].any() and not step["collision"][0]
+        ]
+        pose = locate(model, self.robot, taps) if taps else None
+        if pose:
+            options |= {"position": pose.position, "yaw": pose.yaw}
+        return Scene(self.robot, model, options), pose

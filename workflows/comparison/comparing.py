@@ -1,0 +1,148 @@
+"""`compare`: a recording against its replay in the twin, or against another data set."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ...assets.loading import load_object
+from ...assets.robot import load_robot
+from ...envs.replay import ReplayBackend
+from ...errors import InputError
+from ...recordings import Dataset, Episode
+from ...twin.profile import Profile, ProfileSource, load_profile
+from ..calibration.replay import LARGEST_MISFIT, DataSource, Recorded, as_dataset, is_replayable, object_of
+from ..calibration.sounds import Step, centred
+from .report import write_report
+from .scores import score
+from .sides import Side
+
+STEPS, MOST_STEPS = 400, 5000
+_STEPS_AN_EPISODE = 10  # at least, when a large set is sampled
+
+
+@dataclass
+class Comparison:
+    """`sides` are the recording, what it is compared with and, if that has a profile, the twin without it."""
+
+    sides: list[Side]
+    scores: list[dict[str, Any]]  # of each later side against the first
+    paired: bool
+    notes: list[str]
+
+    def summary(self) -> dict[str, Any]:
+        """Plain JSON values."""
+        counts = {"sides": [side.name for side in self.sides], "strikes": [len(side.windows) for side in self.sides]}
+        before = {"uncalibrated": self.scores[1]} if len(self.scores) > 1 else {}
+        return self.scores[0] | before | counts | {"notes": self.notes}
+
+    def write_report(self, path: str | Path) -> Path:
+        return write_report(self.sides, self.scores, self.notes, Path(path).expanduser(), paired=self.paired)
+
+
+def compare(
+    data: DataSource,
+    other: DataSource | None = None,
+    *,
+    profile: ProfileSource | None = None,
+    object: Any = None,
+    episode: str | None = None,
+    pickup: str | None = None,
+    steps: int = STEPS,
+) -> Comparison:
+    """Compare up to `steps` steps of `data` with `other` or, without one, with the same moves in the twin.
+
+    The twin takes the centres of the `profile`, and `object` if the episodes do not name one that it knows.
+    """
+    if not 1 <= steps <= MOST_STEPS:
+        raise InputError(f"a comparison takes 1 to {MOST_STEPS:,} steps, not {steps}")
+    dataset, notes = as_dataset(data, episode), []
+    if other is None:
+        sides = _replayed(dataset, None if profile is None else load_profile(profile), object, pickup, steps, notes)
+    elif profile is not None or object is not None or pickup is not None:
+        raise InputError("--profile, --object and --pickup are for a replay in the twin; give them with one data set")
+    else:
+        names = [_name(source, usual) for source, usual in ((data, "first"), (other, "second"))]
+        names = names if names[0] != names[1] else ["first", "second"]
+        sides = [_sampled(name, each, steps) for name, each in zip(names, (dataset, as_dataset(other)), strict=True)]
+    scores = [score(sides[0], side, paired=other is None) for side in sides[1:]]
+    if all(value is None for value in scores[0].values()):
+        raise InputError(f"{sides[0].name} and {sides[1].name} have no kind of sound in common, such as strikes")
+    return Comparison(sides, scores, other is None, notes)
+
+
+def _replayed(
+    dataset: Dataset, profile: Profile | None, named: Any, pickup: str | None, most: int, notes: list[str]
+) -> list[Side]:
+    episodes = [episode for episode in dataset if is_replayable(episode)]
+    if not episodes:
+        raise InputError("imported episodes hold no moves to replay; give a second data set to compare with")
+    if named is not None and len(dataset.objects) > 1:
+        raise InputError(f"--object names one object, and the set has {len(dataset.objects)}; choose with --episode")
+    if named is not None:
+        load_object(named)
+    twins = {"calibrated twin": profile.conditions, "uncalibrated twin": {}} if profile else {"twin": {}}
+    sides = [Side("rig" if episodes[0].info.source == "hardware" else "recording"), *map(Side, twins)]
+    left, unknown = most, set()
+    for number, episode in enumerate(episodes):
+        if left <= 0:
+            notes.append(f"Only the first {most} steps were replayed; --steps takes more.")
+            break
+        if (source := object_of(episode, dataset) if named is None else named) is None:
+            unknown.add(episode.info.object or "an unnamed object")
+            continue
+        recorded = Recorded(episode, left)
+        left -= len(recorded.steps)
+        scene, pose = recorded.scene(source)
+        if pose and pose.misfit > LARGEST_MISFIT:
+            notes.append(f"{episode.key}: contacts lie {pose.misfit * 1e3:.0f} mm from {scene.model.name}; is it that?")
+        if profile and episode.digest[:12] in profile.notes:
+            notes.append(f"The profile was fitted to {episode.key}, so record other taps for a fair test.")
+        options = {"audio": "audio" in episode.signal_names, "pickup": pickup or dataset.settings.get("pickup")}
+        played = (scene.play(recorded.primitives, conditions, number, **options) for conditions in twins.values())
+        for side, steps in zip(sides, (recorded.steps, *played), strict=True):
+            alike = [
+                _as_recorded(step, original, episode) for step, original in zip(steps, recorded.steps, strict=True)
+            ]
+            side.add(number, alike, recorded.robot.motion.tap_speed)
+    listed = ", ".join(sorted(unknown)[:5])
+    if left == most:
+        raise InputError(f"the twin does not know {listed}; name it or its mesh with --object")
+    if unknown:
+        notes.append(f"Left out, as the twin does not know them: {listed}.")
+    shared = set.intersection(*(set(side.windows) for side in sides))
+    for side in sides:
+        side.keep_strikes(shared)
+    return sides
+
+
+def _as_recorded(step: Step, original: Step, episode: Episode) -> Step:
+    """With no more than the `original` kept and, for a hand with no arm, its contacts in the hand's frame."""
+    kept = {name: value for name, value in step.items() if name in original}
+    if not episode.info.metadata["has_arm"]:
+        turn = Rotation.from_quat(step["hand_pose"][3:]).as_matrix()
+        kept["contact_points"] = (step["contact_points"] - step["hand_pose"][:3]) @ turn
+    return kept
+
+
+def _sampled(name: str, dataset: Dataset, most: int) -> Side:
+    """Steps spread evenly over the episodes, and within each."""
+    side, episodes = Side(name), [episode for episode in dataset if len(episode)]
+    typical = min(int(np.median([len(episode) for episode in episodes] or [1])), _STEPS_AN_EPISODE)
+    chosen = _evenly(len(episodes), max(most // typical, 1))
+    for number in chosen:
+        episode = episodes[number]
+        robot = ReplayBackend(episode).robot if is_replayable(episode) else load_robot()
+        steps = [centred(episode[index]) for index in _evenly(len(episode), most // len(chosen))]
+        side.add(number, steps, robot.motion.tap_speed)
+    return side
+
+
+def _evenly(count: int, most: int) -> list[int]:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()
+
+
+def _name(source: DataSource, usual: str) -> str:
+    return Path(source).absolute().name if isinstance(source, str | Path) else usual
