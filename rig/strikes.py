@@ -95,13 +95,11 @@ def _added_power(samples: np.ndarray, hop: int) -> np.ndarray:
     window = np.hanning(2 * hop).astype(np.float32)
     edges = np.append(0, 2 ** np.arange(2, int(np.log2(hop - 1)) + 1))
     pieces = (np.asarray(rfft(frames[at : at + 4096] * window)) for at in range(0, len(frames), 4096))
-    added = np.zeros(len(frames))
-    octaves = np.concatenate([np.add.reduceat(np.abs(piece) ** 2, edges, axis=1) for piece in pieces]).T
-    for octave, power in enumerate(octaves):
-        background, lag = np.sort(power)[len(power) // 10], _MEMORY // 2 + 3
-        usual = median_filter(np.pad(power, lag, constant_values=background), _MEMORY, mode="nearest")
-        # Rumble has few degrees of freedom in a frame, and so varies more than other noise.
-        rise = power / (np.maximum(usual[: -2 * lag], background) * (1 if octave else 6) + 1e-30)
-        fading = power > 4 * usual[2 * lag :]
-        added += power * (rise > np.where(fading, _RISE, _LASTING_RISE) ** 2)
-    return added
+    power = np.concatenate([np.add.reduceat(np.abs(piece) ** 2, edges, axis=1) for piece in pieces]).T
+    background, lag = np.sort(power)[:, [len(frames) // 10]], _MEMORY // 2 + 3
+    margin = np.repeat(background, lag, axis=1)
+    usual = median_filter(np.hstack([margin, power, margin]).ravel(), _MEMORY, mode="nearest").reshape(len(power), -1)
+    before = np.maximum(usual[:, : -2 * lag], background)
+    before[0] *= 6  # rumble has few degrees of freedom in a frame, and so varies more than other noise
+    fading = power > 4 * usual[:, 2 * lag :]
+    return np.sum(power * (power > before * np.where(fading, _RISE, _LASTING_RISE) ** 2), axis=0)
