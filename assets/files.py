@@ -31,11 +31,12 @@ def check_file(path: Path, most_bytes: int | None = None, mend: str = "split it"
         raise InputError(f"{path}: a web page, not the file itself; download the raw file")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_bytes: int = -1) -> str:
     """UTF-8, or what a byte-order mark states, with Unix line ends. Any other byte becomes `NOT_UNICODE`.
 
     Numbers read the same in every code page, so only a reader that keeps names need look for that character.
     No code page is guessed: charset_normalizer misread 41 of 57 short tables in five of them, and chardet 20.
     """
-    text, _ = webencodings.decode(path.read_bytes(), "utf-8")
+    with path.open("rb") as file:
+        text, _ = webencodings.decode(file.read(most_bytes), "utf-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")

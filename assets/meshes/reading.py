@@ -116,14 +116,13 @@ def _read_gltf(path: Path, head: bytes) -> MeshFile:
         process=False,
         skip_materials=True,
     )
+    nodes = [(node, *scene.graph[node]) for node in scene.graph.nodes_geometry]
+    nodes = [(node, place, name) for node, place, name in nodes if isinstance(scene.geometry[name], trimesh.Trimesh)]
+    _check_face_count(path, sum(len(scene.geometry[name].faces) for *_, name in nodes))  # before instances are copied
     groups = []
-    for node in scene.graph.nodes_geometry:
-        transform, name = scene.graph[node]
-        mesh = scene.geometry[name]
-        if isinstance(mesh, trimesh.Trimesh):
-            vertices = trimesh.transform_points(mesh.vertices, transform)
-            names = tuple(dict.fromkeys((str(node), str(name))))
-            groups.append((names, Mesh(np.array(vertices), np.array(mesh.faces))))
+    for node, place, name in nodes:
+        mesh, names = scene.geometry[name], tuple(dict.fromkeys((str(node), str(name))))
+        groups.append((names, Mesh(np.array(trimesh.transform_points(mesh.vertices, place)), np.array(mesh.faces))))
     return MeshFile(groups, 1.0, "y")
 
 

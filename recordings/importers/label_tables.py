@@ -24,12 +24,12 @@ def read_label_table(path: Path) -> list[dict[str, str]] | None:
 
     Cells stay text. A table with no headings has the columns file, label, column_3 and so on.
     """
-    text = read_table_text(path)
+    text = read_table_text(path, start_only=True)
     start = find_start(text, path, _has_file_heading) or find_start(text, path, _names_a_recording)
     if start is None:
         return None
     separator, (start_line, start_cells) = start
-    rows = list(split_rows(text, separator, path))
+    rows = list(split_rows(read_table_text(path), separator, path))
     position = next(index for index, (line, _) in enumerate(rows) if line == start_line)
     if _has_file_heading(start_cells):
         headings, body = start_cells, rows[position + 1 :]

@@ -1,19 +1,18 @@
 """Text files that hold columns of numbers, under any title, headings and units."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from ...errors import InputError
-from .numerals import UNIT, has_unit, parse_clock, parse_number, plain_numerals, unwrap_clock
-from .tables import Row, find_start, read_table_text, split_rows
+from .number_cells import Kind, Layout, read_cells
+from .numerals import UNIT, has_unit, parse_clock, parse_number
+from .tables import START_BYTES, find_start, read_table_text, split_rows
 
 _ROWS_JUDGED = 100
-_CELLS_AT_A_TIME = 4096
 # What was meant as a number, even if it does not parse. Its row is then refused, not taken for a heading.
 _NUMERAL = re.compile(r"[-+(.]*\d[\d\W]*")
 _UNIT = re.compile(rf"[(\[].*[)\]]|.+/.+|-?|{UNIT}", re.IGNORECASE)
@@ -28,9 +27,9 @@ class NumberTable:
     cut_short: bool  # the file ends within a row, which is left out
 
 
-def read_number_table(path: Path, *, most_rows: int | None = None) -> NumberTable:
+def read_number_table(path: Path, *, start_only: bool = False) -> NumberTable:
     """Read columns separated by commas, semicolons, tabs or blanks. A bad cell is refused with its line."""
-    text = read_table_text(path)
+    text = read_table_text(path, start_only=start_only)
     start = find_start(text, path, _data_score, blanks=True)
     if start is None:
         raise InputError(f"{path}: holds no rows of plain numbers, and no column of file names")
@@ -38,27 +37,30 @@ def read_number_table(path: Path, *, most_rows: int | None = None) -> NumberTabl
     rows = split_rows(text, separator, path)
     above = []
     while (row := next(rows))[0] < first_line:
-        above.append(row[1])
+        above.append(row)
     judged = min(_ROWS_JUDGED, 1 + 100_000 // len(row[1]))
     head = [row, *islice((row for row in rows if not row[1][0].startswith("#")), judged)]
     if len(head) > 1 and _are_column_numbers(head[0][1], head[1][1]):
-        above.append(head.pop(0)[1])
-    headings = _headings(above, len(head[0][1]))
+        above.append(head.pop(0))
+    headings = _headings([cells for _, cells in above], len(head[0][1]))
     width = len(headings or head[0][1])
     samples = [[cells[column] for _, cells in head if column < len(cells)] for column in range(width)]
-    kinds = list(map(_kind, samples))
+    kinds: list[Kind] = list(map(_kind, samples))
     numeric = [column for column, kind in enumerate(kinds) if kind != "text"]
-    lone_heading = bool(above) and len(above[-1]) == 1 and width == 2
+    lone_heading = bool(above) and len(above[-1][1]) == 1 and width == 2
     if separator == "," and lone_heading and all(cell.isdigit() for cell in samples[1]):
         raise InputError(f"{path}: two columns, or one with decimal commas? Give each column a heading")
     if not numeric:
         raise InputError(f"{path}: holds no rows of plain numbers")
 
-    last_line, last_cells = text.count("\n") + 1, next(split_rows(text[text.rfind("\n") + 1 :], separator, path), None)
-    cut_short = last_cells is not None and len(last_cells[1]) <= numeric[-1] and not last_cells[1][0].startswith("#")
-    repeated, left_out = above[-2:], last_line if cut_short else 0
-    body = (row for row in chain(head, rows) if row[1][0][:2] != "# " and row[1] not in repeated and row[0] != left_out)
-    values, lines = _convert(islice(body, most_rows), kinds, separator, path)
+    last_start = text.rfind("\n") + 1
+    _, last = next(split_rows(text[last_start:], separator, path), (0, []))
+    cut_short = 0 < len(last) <= numeric[-1] and not last[0].startswith("#")
+    top = text[:START_BYTES].split("\n")
+    layout = Layout(path, separator, head[0][0], [top[line - 1].strip() for line, _ in above[-2:]], kinds)
+    values, lines = read_cells(text[:last_start] if cut_short else text, layout)
+    if not len(lines):
+        raise InputError(f"{path}: holds no rows of plain numbers")
     names = headings or [f"column {column + 1}" for column in range(width)]
     return NumberTable(
         columns=values.T,
@@ -71,61 +73,11 @@ def read_number_table(path: Path, *, most_rows: int | None = None) -> NumberTabl
     )
 
 
-def _kind(cells: list[str]) -> str:
+def _kind(cells: list[str]) -> Kind:
     # Readings with their unit in each cell count as numbers, so that they are refused and not dropped as text.
     if any(parse_number(cell) is not None for cell in cells) or (len(set(cells)) > 3 and all(map(has_unit, cells))):
         return "number"
-    return "clock" if any(cell and parse_clock(cell) is not None for cell in cells) else "text"
-
-
-def _convert(rows: Iterator[Row], kinds: list[str], separator: str, path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """The values (rows, columns that are not text), and their lines (rows,)."""
-    width, kind_of = len(kinds), np.array(kinds)
-    numbers, clocks = kind_of == "number", kind_of == "clock"
-    blocks, all_lines, with_point, with_comma = [], [], False, False
-    while batch := list(islice(rows, 1 + _CELLS_AT_A_TIME // width)):
-        for line, cells in batch:
-            if len(cells) > width:
-                raise InputError(f"{path}, line {line}: {len(cells)} cells in a table of {width} columns")
-            if len(cells) < width:
-                cells += [""] * (width - len(cells))
-        lines, cells = np.array([line for line, _ in batch]), np.array([cells for _, cells in batch], object)
-        written = "\0".join(cells[:, numbers].flat)
-        if not written.isascii() or any(mark in written for mark in ", '"):
-            written = plain_numerals(written)
-        with_point, with_comma = with_point or "." in written, with_comma or "," in written
-        if with_comma and (with_point or (separator == "," and re.search(r"\d,\d{3}\b", written))):
-            line = lines[written[: max(written.find(","), written.find("."))].count("\0") // numbers.sum()]
-            raise InputError(f"{path}, line {line}: a comma may mark decimals or thousands; write 1234.5")
-        block = np.zeros(cells.shape)
-        try:
-            plain = [cell or "nan" for cell in written.replace(",", ".").split("\0")][: len(batch) * numbers.sum()]
-            block[:, numbers] = np.array(plain, float).reshape(len(batch), -1)
-        except ValueError:
-            raise _bad_cell(batch, kinds, path) from None
-        if None in (times := list(map(parse_clock, cells[:, clocks].flat))):
-            raise _bad_cell(batch, kinds, path)
-        block[:, clocks] = np.reshape(times, (len(batch), -1))
-        blocks.append(block[:, numbers | clocks])
-        all_lines.append(lines)
-    if not blocks:
-        raise InputError(f"{path}: holds no rows of plain numbers")
-    values = np.concatenate(blocks)
-    for column in np.flatnonzero(clocks[numbers | clocks]):
-        values[:, column] = unwrap_clock(values[:, column])
-    return values, np.concatenate(all_lines)
-
-
-def _bad_cell(batch: list[Row], kinds: list[str], path: Path) -> InputError:
-    parsers = {"number": parse_number, "clock": parse_clock, "text": str}
-    line, cell, kind = next(
-        (line, cell, kind)
-        for line, cells in batch
-        for cell, kind in zip(cells, kinds, strict=True)
-        if cell and parsers[kind](cell) is None
-    )
-    mend = "; move its unit to the heading" if has_unit(cell) else ""
-    return InputError(f"{path}, line {line}: {cell[:40]!r} is not a {'time' if kind == 'clock' else kind}{mend}")
+    return "clock" if any(parse_clock(cell) is not None for cell in cells) else "text"
 
 
 def _data_score(cells: list[str]) -> float:

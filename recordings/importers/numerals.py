@@ -1,6 +1,5 @@
 """Numbers and clock times as tables spell them."""
 
-import math
 import re
 from datetime import UTC, datetime
 
@@ -37,8 +36,6 @@ def has_unit(cell: str) -> bool:
 
 def parse_clock(cell: str) -> float | None:
     """The seconds in an ISO 8601 time or a time of day, or None. A date in any other form is passed over."""
-    if not cell:
-        return math.nan
     if ":" not in cell:
         return None
     try:
@@ -53,5 +50,5 @@ def unwrap_clock(seconds: np.ndarray) -> np.ndarray:
     """Carry times of day (n,) on past midnight, or past one o'clock on a 12-hour clock."""
     if (seconds > 86_400).any():  # they have dates
         return seconds
-    half_days = np.floor(0.01 - np.diff(seconds, prepend=seconds[0]) / 43_200).clip(0)
+    half_days = np.floor(0.01 - np.diff(seconds, prepend=seconds[:1]) / 43_200).clip(0)
     return seconds + 43_200 * half_days.cumsum()

@@ -8,12 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from ...assets.files import check_file
 from ...errors import InputError, unknown_name
 from ..files import MANIFEST
 from .audio import AUDIO_SUFFIXES, UNREAD_AUDIO_SUFFIXES, Flaw
 from .label_tables import RECORDING_SUFFIXES, read_label_table
 from .series import RATE_NAMES, is_text
-from .tables import column_key, read_table_text
+from .tables import MOST_TEXT_BYTES, column_key
 from .tap_files import is_tap_file
 
 MOST_FILES = 1_000_000
@@ -116,7 +117,7 @@ def _rows(path: Path, *, strict: bool) -> list[dict[str, str]] | None:
     if not is_text(path):
         return None
     try:
-        read_table_text(path)
+        check_file(path, MOST_TEXT_BYTES)
     except InputError:
         return None  # named later, with the other unreadable recordings
     try:
@@ -140,10 +141,10 @@ def _entries(paths: list[Path], root: Path, *, whole: bool) -> list[Entry]:
         with suppress(InputError):
             if is_text(path) and is_tap_file(path):
                 entry.sounds = []
-                tap_files[_folded(path.stem)].append(entry)
+                tap_files[folded(path.stem)].append(entry)
     if tap_files:
         for path in paths if whole else _walk(root):
-            owners = tap_files.get(_folded(path.absolute().parent.name))
+            owners = tap_files.get(folded(path.absolute().parent.name))
             if owners and path.suffix.lower() in AUDIO_SUFFIXES:
                 nearest = max(owners, key=lambda owner: len(os.path.commonpath([owner.path, path])))
                 nearest.sounds.append(path)
@@ -151,7 +152,8 @@ def _entries(paths: list[Path], root: Path, *, whole: bool) -> list[Entry]:
     return list(entries.values())
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """The same for names that differ only in case, or in how their accents are coded."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
@@ -181,7 +183,7 @@ def _label_from_tables(
     by_ending = defaultdict(list)
     for entry in entries:
         for name in {entry.name, str(PurePosixPath(entry.name).with_suffix(""))}:
-            parts = _folded(name).split("/")
+            parts = folded(name).split("/")
             for first in range(len(parts)):
                 by_ending["/".join(parts[first:])].append(entry)
 
@@ -191,7 +193,7 @@ def _label_from_tables(
             return [by_name[name]]
         if path.suffix.lower() in RECORDING_SUFFIXES and os.path.isfile(path):  # noqa: PTH113 (never raises)
             return [by_name.setdefault(name, Entry(path, name))]
-        parts = _folded(written).replace("\\", "/").removeprefix("./").split("/")
+        parts = folded(written).replace("\\", "/").removeprefix("./").split("/")
         # A full path from another computer is matched by its longest ending that is found here.
         foreign = parts[0] == "" or parts[0].endswith(":")
         endings = ["/".join(parts[first:]) for first in range(len(parts) if foreign else 1)]
@@ -255,9 +257,9 @@ def _merge_spellings(listing: Listing) -> None:
         chosen: dict[str, str] = {}
         counts = Counter(texts)
         for text in sorted(counts, key=lambda text: (counts[text], text), reverse=True):
-            if chosen.setdefault(_folded(text), text) != text:
-                listing.notes.append(f"{text!r} was read as {chosen[_folded(text)]!r}")
-        return {text: chosen[_folded(text)] for text in counts}
+            if chosen.setdefault(folded(text), text) != text:
+                listing.notes.append(f"{text!r} was read as {chosen[folded(text)]!r}")
+        return {text: chosen[folded(text)] for text in counts}
 
     objects = commonest([entry.object for entry in listing.entries])
     for entry in listing.entries:

@@ -13,16 +13,21 @@ from ...errors import InputError
 MOST_TEXT_BYTES = 256_000_000
 MOST_LINES_ABOVE_TABLE = 100
 MOST_LINE_CHARACTERS = 16_000_000
+START_BYTES = 1 << 16  # what is read to tell the kind of table
 
 _SEPARATORS = ("\t", ";", ",", "|")
 
 Row = tuple[int, list[str]]  # a line number, from 1, and that line's cells
 
 
-def read_table_text(path: Path) -> str:
+def read_table_text(path: Path, *, start_only: bool = False) -> str:
+    """All of a file, or the whole lines in its first `START_BYTES`."""
     check_file(path, MOST_TEXT_BYTES)
+    text = read_text(path, START_BYTES if start_only else -1)
+    if start_only and path.stat().st_size > START_BYTES:
+        text = text.rpartition("\n")[0]
     # Loggers pad their files with zeros.
-    return unicodedata.normalize("NFC", read_text(path)).replace("\0", "")
+    return unicodedata.normalize("NFC", text.replace("\0", ""))
 
 
 def column_key(heading: str) -> str:
@@ -59,7 +64,7 @@ def find_start(
     text: str, path: Path, score: Callable[[list[str]], float], *, blanks: bool = False
 ) -> tuple[str, Row] | None:
     """The first row with a `score` above zero, and the separator that suits it best; maybe `blanks`."""
-    head = text[: 1 << 16]
+    head = text[:START_BYTES]
     found = []
     for separator in (*_SEPARATORS, " ") if blanks else _SEPARATORS:
         rows = islice(split_rows(head, separator, path), MOST_LINES_ABOVE_TABLE)

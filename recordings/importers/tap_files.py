@@ -32,10 +32,12 @@ class Taps:
 def read_taps(path: str | Path) -> Taps:
     """Read a tap file. Rows may come in any order, and those without a contact may be left out."""
     path = Path(path)
-    table = read_number_table(path, most_rows=FINGERS * MOST_TAPS + 1)
+    table = read_number_table(path)
     lines, rows = table.lines, _tap_rows(table)
     if rows is None:
         raise InputError(f"{path}: expected the seven columns {_COLUMNS}, each holding numbers")
+    if len(rows) > FINGERS * MOST_TAPS:
+        raise InputError(f"{path}: an object has at most {MOST_TAPS:,} taps")
     if table.cut_short:
         raise InputError(f"{path}, line {lines[-1] + 1}: the file ends within a row; copy it again, or delete the row")
 
@@ -77,7 +79,7 @@ def write_taps(path: Path, taps: Taps) -> None:
 
 def is_tap_file(path: Path) -> bool:
     """Whether a file starts as tap files do, which tells them from notes and seven-channel time series."""
-    rows = _tap_rows(read_number_table(path, most_rows=100))
+    rows = _tap_rows(read_number_table(path, start_only=True))
     return rows is not None and bool(np.isin(rows[:, 3:5], (0, 1)).mean() > 0.75)
 
 

@@ -16,7 +16,7 @@ from ...assets.loading import MESH_SUFFIXES, ObjectSource, load_object
 from ...assets.robot import RobotSource
 from ...errors import InputError
 from ...perception.shape.clouds import TRUTH_POINTS, nearest
-from ...perception.shape.contacts import MOST_CONTACTS, STEP_DEFAULTS, Contacts, stack_steps
+from ...perception.shape.contacts import STEP_DEFAULTS, Contacts, stack_steps
 from ...perception.shape.examples import Example
 from ...policies import HeuristicPolicy, Policy, ScriptedPolicy, play
 from ...policies.base import Script
@@ -113,7 +113,7 @@ def read_contacts(path: Path, units: str | None, *, on_surface: bool = False) ->
 
 
 def _table_points(path: Path, units: str | None) -> np.ndarray:
-    table = read_number_table(path, most_rows=MOST_CONTACTS + 1)
+    table = read_number_table(path)
     matches = [_HEADING.fullmatch(heading.strip().lower()) for heading in table.headings or ()]
     named = {match[1]: (column, match[2]) for column, match in enumerate(matches) if match}
     if len(named) == 3:
