@@ -1,7 +1,7 @@
 """What an object is made of, at every place that was tapped."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,15 +9,16 @@ from typing import Annotated, Any
 import numpy as np
 
 from ...errors import InputError
-from ...perception.material.model import KIND, MaterialModel
+from ...perception.material.model import MaterialModel
 from ...perception.material.scoring import held_out, labelled, material_scores
-from ...perception.model_files import TWIN_CAVEAT, ModelFile, check_destination, load_model, shipped_model
+from ...perception.model_files import TWIN_CAVEAT, check_destination
 from ...perception.taps import Taps
 from . import Classes, Data, Files, Model, Objects, Out, Report, Seed, task_cache
+from . import _knock_task as knocks
 from . import _tap_sets as sets
 from ._clip_options import Label
-
-Rows = list[dict[str, Any]]
+from ._knock_files import Recording, is_ordinary
+from ._material_predicting import Rows, predict_materials
 
 
 def train(
@@ -27,15 +28,27 @@ def train(
     label: Label = None,
     model: Annotated[Path | None, "The model to start from. Default: with --data the shipped one, else none."] = None,
     from_scratch: Annotated[bool, "With --data: start from random weights."] = False,
-    objects: Objects = sets.TRAINING_OBJECTS,
+    recording: Recording = "auto",
+    objects: Annotated[int | None, "How many twin objects to use. Default: as for the shipped model."] = None,
     epochs: Annotated[int | None, "How many times to go through the data."] = None,
     seed: Seed = 0,
     progress: bool = False,
 ) -> dict[str, Any]:
     """Rebuild the shipped model from the twin, or fine-tune it on your taps, with your own classes."""
+    check_destination(out)
+    if is_ordinary(recording, data, model):
+        if from_scratch or (epochs if data else model):
+            raise InputError(
+                "for ordinary recordings, --from-scratch has no use, nor --epochs with --data, nor --model without"
+            )
+        return (
+            knocks.teach(out, data, label, model, progress)
+            if data
+            else knocks.rebuild(out, objects, epochs, seed, progress)
+        )
     from ...perception.material.learning import SCHEDULE, learn_materials
 
-    check_destination(out)
+    objects = objects or sets.TRAINING_OBJECTS
     if model and from_scratch:
         raise InputError("give either --model or --from-scratch")
     schedule = replace(SCHEDULE, seed=seed, epochs=SCHEDULE.epochs if epochs is None else epochs)
@@ -70,6 +83,7 @@ def evaluate(
     data: Data = (),
     model: Model = None,
     label: Label = None,
+    recording: Recording = "auto",
     objects: Objects = 45,
     seed: Seed = 0,
     baseline: Annotated[bool, "Also score the paper's network and baselines; with --data, as for --splits 3."] = False,
@@ -78,6 +92,10 @@ def evaluate(
     progress: bool = False,
 ) -> dict[str, Any]:
     """Macro F1 over contacts, for one tap and refined; by default on twin objects that no training has seen."""
+    if is_ordinary(recording, data, model):
+        if baseline or splits:
+            raise InputError("--baseline and --splits are for the hand's taps: give a data set, and --recording hand")
+        return knocks.score(data, label, model, objects, seed, report, progress)
     splits = splits or (3 if data and baseline else 0)
     if splits < 0 or (splits and model):
         raise InputError("--splits takes a positive number, and trains every model itself, so leave out --model")
@@ -111,32 +129,13 @@ def predict(
     files: Files,
     *,
     model: Model = None,
+    recording: Recording = "auto",
     classes: Classes = (),
     each: Annotated[bool, "One row for each strike, rather than for each file or episode."] = False,
     progress: bool = False,
 ) -> Rows:
-    """Name the material in audio files, or in the episodes of data sets. Silence is labelled "unknown"."""
-    file = load_model(model or shipped_model("material"), "material", kinds=list(_PREDICTORS))
-    return _PREDICTORS[file.kind](file, files, classes, each, progress)
-
-
-def _predict_taps(file: ModelFile, files: Files, classes: Sequence[str], each: bool, progress: bool) -> Rows:
-    learnt, rows = MaterialModel.from_file(file), []
-    for origin, taps in sets.file_taps(files, progress=progress):
-        found = learnt.predict(taps, classes=classes)
-        if not each:
-            whole = {"label": found.label, "confidence": found.confidence, "strikes": int(found.heard.sum())}
-            rows.append(origin | whole | {"shares": found.shares})
-            continue
-        for at, (label, point) in enumerate(zip(found.labels.tolist(), found.points, strict=True)):
-            strike = {"label": label, "confidence": float(found.probabilities[at].max() * found.heard[at])}
-            strike |= {"step": int(found.steps[at]), "channel": int(found.fingers[at])}
-            rows.append(origin | strike | ({"point": point.tolist()} if np.isfinite(point).all() else {}))
-    return rows
-
-
-# By a model file's kind.
-_PREDICTORS: dict[str, Callable[[ModelFile, Files, Sequence[str], bool, bool], Rows]] = {KIND: _predict_taps}
+    """Name the material in audio files, folders of them, or data sets. Silence is labelled "unknown"."""
+    return predict_materials(files, model, recording, classes, each, progress)
 
 
 def _stored(

@@ -1,0 +1,88 @@
+"""`predict material`: each recording goes to the model that knows its kind of sound."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...perception.knock.features import Knocks
+from ...perception.knock.model import KIND as KNOCKS
+from ...perception.knock.model import KnockModel
+from ...perception.material.model import KIND as TAPS
+from ...perception.material.model import MaterialModel
+from ...perception.model_files import load_model, shipped_model
+from ...perception.taps import Taps
+from ...recordings import Episode, Signal, open_dataset
+from ...recordings.importers.sources import list_recordings
+from ._clip_options import read_recording
+from ._knock_files import episode_knocks, is_data_set, is_hand_episode, is_hand_signal, is_ordinary
+
+Rows = list[dict[str, Any]]
+
+
+def predict_materials(
+    files: Sequence[Path], model: Path | None, recording: str, classes: Sequence[str], each: bool, progress: bool
+) -> Rows:
+    @cache
+    def loaded(ordinary: bool) -> KnockModel | MaterialModel:
+        path = model or shipped_model("knock" if ordinary else "material")
+        file = load_model(path, "material", kinds=[TAPS, KNOCKS])
+        return (KnockModel if ordinary else MaterialModel).from_file(file)
+
+    chosen = is_ordinary(recording, (), model) if model or recording != "auto" else None
+    rows = []
+    for origin, source in _sources(files, progress):
+        stored = isinstance(source, Episode)
+        learnt = loaded(
+            not (is_hand_episode(source) if stored else is_hand_signal(source)) if chosen is None else chosen
+        )
+        try:
+            if isinstance(learnt, KnockModel):
+                measured = episode_knocks(source) if stored else Knocks.from_recording(source.samples, source.rate)
+            else:
+                measured = (
+                    Taps.from_observations(source) if stored else Taps.from_recording(source.samples, source.rate)
+                )
+        except InputError as error:
+            raise InputError(f"{origin['file']}: {error}") from None
+        found: Any = _knock_rows if isinstance(measured, Knocks) else _tap_rows
+        kind = {"recording": "ordinary" if isinstance(measured, Knocks) else "hand"}
+        rows += [origin | row | kind for row in found(learnt, measured, classes, each)]
+    return rows
+
+
+def _sources(files: Sequence[Path], progress: bool) -> Iterator[tuple[dict[str, str], Episode | Signal]]:
+    for path in map(Path, [files] if isinstance(files, str | Path) else files):
+        if is_data_set(path):
+            yield from (({"file": str(path), "episode": episode.key}, episode) for episode in open_dataset(path))
+            continue
+        inside = [entry.path for entry in list_recordings(path).entries] if path.is_dir() else [path]
+        if not inside:
+            raise InputError(f"{path} is no data set, and holds no recordings")
+        yield from (({"file": str(file)}, read_recording(file, progress=progress)) for file in inside)
+
+
+def _knock_rows(model: KnockModel, knocks: Knocks, classes: Sequence[str], each: bool) -> Rows:
+    found = model.predict(knocks, classes=classes)
+    if not each or not len(found.times):
+        whole = {"label": found.label, "confidence": found.confidence, "strikes": len(found.times)}
+        return [whole | {"probabilities": found.probabilities}]
+    return [
+        {"label": model.classes[chances.argmax()], "confidence": float(chances.max()), "time": float(time)}
+        for time, chances in zip(found.times, found.knock_probabilities, strict=True)
+    ]
+
+
+def _tap_rows(model: MaterialModel, taps: Taps, classes: Sequence[str], each: bool) -> Rows:
+    found, rows = model.predict(taps, classes=classes), []
+    if not each:
+        whole = {"label": found.label, "confidence": found.confidence, "strikes": int(found.heard.sum())}
+        return [whole | {"shares": found.shares}]
+    for at, (label, point) in enumerate(zip(found.labels.tolist(), found.points, strict=True)):
+        strike = {"label": label, "confidence": float(found.probabilities[at].max() * found.heard[at])}
+        strike |= {"step": int(found.steps[at]), "channel": int(found.fingers[at])}
+        rows.append(strike | ({"point": point.tolist()} if np.isfinite(point).all() else {}))
+    return rows
