@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-import numba
 import numpy as np
 
+from ..kernels import kernel
 from .observations import Observation
 
 
@@ -40,7 +40,7 @@ class NewSurface:
         return reward + 0.25 * novelty
 
 
-@numba.njit(cache=True)
+@kernel
 def _add_points(
     found: np.ndarray, count: int, contact: np.ndarray, points: np.ndarray, spacing: float
 ) -> tuple[float, int]:

@@ -1,9 +1,9 @@
 """Conservative distances from the arm and hand to the table and to upright cylinders on the base's axis."""
 
-import numba
 import numpy as np
 
 from ..assets.robot import Robot
+from ..kernels import helper, kernel
 from .kinematics import finger_point, link_frames
 
 # Joints move less than this between checked rows, so no point of the robot moves more than about 1 cm.
@@ -22,14 +22,14 @@ def cylinder(robot: Robot, radius: float, bottom: float, top: float) -> np.ndarr
     return np.array([*robot.stage.centre, radius, robot.stage.height + bottom, robot.stage.height + top])
 
 
-@numba.njit(cache=True)
+@helper
 def point_gap(x: float, y: float, z: float, solid: np.ndarray) -> float:
     outwards = max(np.sqrt((x - solid[0]) ** 2 + (y - solid[1]) ** 2) - solid[2], 0.0)
     upwards = max(z - solid[4], solid[3] - z, 0.0)
     return np.sqrt(outwards**2 + upwards**2)
 
 
-@numba.njit(cache=True)
+@kernel
 def hand_gap(pose: np.ndarray, bulk: np.ndarray, solid: np.ndarray) -> float:
     """The widest separation of the hand's box and a cylinder along the box's axes, the vertical or a radius."""
     x = pose[0, 3] + bulk[2] * pose[0, 2] - solid[0]
@@ -51,7 +51,7 @@ def hand_gap(pose: np.ndarray, bulk: np.ndarray, solid: np.ndarray) -> float:
     return widest
 
 
-@numba.njit(cache=True)
+@kernel
 def arm_gap(frames: np.ndarray, bulk: np.ndarray, solid: np.ndarray) -> float:
     """From the arm's links, as spheres along its skeleton beyond the elbow."""
     least = np.inf
@@ -66,7 +66,7 @@ def arm_gap(frames: np.ndarray, bulk: np.ndarray, solid: np.ndarray) -> float:
     return least - bulk[3]
 
 
-@numba.njit(cache=True)
+@helper
 def table_gap(frames: np.ndarray, bulk: np.ndarray) -> float:
     lowest = frames[7, 2, 3] + bulk[2] * frames[7, 2, 2]
     for axis in range(3):
@@ -76,7 +76,7 @@ def table_gap(frames: np.ndarray, bulk: np.ndarray) -> float:
     return lowest
 
 
-@numba.njit(cache=True)
+@helper
 def next_checked_row(joints: np.ndarray, row: int) -> int:
     """The first later row of `joints` (n, 7) that has moved far enough to need a check; the last always does."""
     for later in range(row + 1, len(joints) - 1):
@@ -86,7 +86,7 @@ def next_checked_row(joints: np.ndarray, row: int) -> int:
     return max(len(joints) - 1, row + 1)
 
 
-@numba.njit(cache=True)
+@kernel
 def path_gaps(
     table: np.ndarray, bulk: np.ndarray, joints: np.ndarray, base: np.ndarray, kept_out: np.ndarray
 ) -> tuple[float, float, float, float]:
@@ -105,7 +105,7 @@ def path_gaps(
     return to_table, to_base, arm_to_object, hand_to_object
 
 
-@numba.njit(cache=True)
+@kernel
 def closing_limits(fingers: np.ndarray, pose: np.ndarray, base: np.ndarray, travel: float) -> np.ndarray:
     """(4,) how far each finger can close, up to `travel`, and stay off the base and the table."""
     limits = np.full(4, travel)

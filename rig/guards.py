@@ -1,9 +1,9 @@
 """Contact detection on raw readings. Every backend feeds these same guards while it moves."""
 
-import numba
 import numpy as np
 
 from ..assets.robot import Servos
+from ..kernels import kernel
 from .streams import FINGERS, SAMPLE_RATE, Status
 
 _GUARD = np.dtype(
@@ -56,7 +56,7 @@ class ContactGuard:
 NO_GUARD = np.empty(0, _GUARD)
 
 
-@numba.njit(cache=True)
+@kernel
 def _start_watching(
     fingers: np.ndarray,
     targets: np.ndarray,
@@ -73,7 +73,7 @@ def _start_watching(
         finger.first_time = finger.last_time = finger.touch_time = np.nan
 
 
-@numba.njit(cache=True)
+@kernel
 def watch_finger(fingers: np.ndarray, index: int, time: float, angle: float, voltage: float) -> bool:
     """`ContactGuard.update`, for compiled callers."""
     finger = fingers[index]

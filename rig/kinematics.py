@@ -4,10 +4,10 @@ A pose is a (4, 4) transform into the arm's base frame. The hand's frame is the 
 y runs along the finger joints. Fingers 0 and 1 sit at +x, 2 and 3 at -x; even ones at +y.
 """
 
-import numba
 import numpy as np
 
 from ..assets.robot import Arm, Hand
+from ..kernels import helper, kernel
 
 FINGER_SIGNS = np.array([[1.0, 1.0], [1.0, -1.0], [-1.0, 1.0], [-1.0, -1.0]])
 _LINK_FRACTIONS = (0.82, 0.67, 0.52, 0.37)
@@ -34,7 +34,7 @@ def finger_table(hand: Hand) -> np.ndarray:
     return table
 
 
-@numba.njit(cache=True)
+@kernel
 def link_frames(table: np.ndarray, joints: np.ndarray, frames: np.ndarray) -> None:
     """Fill `frames` (8, 3, 4) with the upper rows of the pose of each link and of the hand."""
     for link in range(8):
@@ -53,7 +53,7 @@ def link_frames(table: np.ndarray, joints: np.ndarray, frames: np.ndarray) -> No
             frames[link, row, 3] = origin + a * x + d * z
 
 
-@numba.njit(cache=True)
+@kernel
 def hand_poses(table: np.ndarray, joints: np.ndarray) -> np.ndarray:
     """(n, 4, 4) poses of the hand for `joints` (n, 7)."""
     poses = np.zeros((len(joints), 4, 4))
@@ -71,7 +71,7 @@ def hand_pose(table: np.ndarray, joints: np.ndarray) -> np.ndarray:
     return hand_poses(table, joints[None])[0]
 
 
-@numba.njit(cache=True)
+@kernel
 def fill_jacobian(frames: np.ndarray, jacobian: np.ndarray) -> None:
     """Fill `jacobian[:6, :7]`: the hand's linear and angular velocity for each joint's unit speed."""
     for joint in range(7):
@@ -83,7 +83,7 @@ def fill_jacobian(frames: np.ndarray, jacobian: np.ndarray) -> None:
             jacobian[row + 3, joint] = frames[joint, row, 2]
 
 
-@numba.njit(cache=True)
+@kernel
 def reach(table: np.ndarray, rotation: np.ndarray, position: np.ndarray, elbow: np.ndarray, joints: np.ndarray) -> bool:
     """Move `joints` (7,) by Newton's method until the hand has this pose. False when it cannot.
 
@@ -120,7 +120,7 @@ def reach(table: np.ndarray, rotation: np.ndarray, position: np.ndarray, elbow: 
     return False
 
 
-@numba.njit(cache=True)
+@helper
 def _eliminate(system: np.ndarray) -> bool:
     """Solve a small augmented system in place; a LAPACK call would cost more than the whole iteration."""
     size = len(system)
@@ -144,7 +144,7 @@ def _eliminate(system: np.ndarray) -> bool:
     return True
 
 
-@numba.njit(cache=True)
+@kernel
 def finger_point(
     fingers: np.ndarray, pose: np.ndarray, finger: int, angle: float, along: float, ahead: float
 ) -> tuple[float, float, float]:
@@ -160,7 +160,7 @@ def finger_point(
     )
 
 
-@numba.njit(cache=True)
+@kernel
 def fingertips(fingers: np.ndarray, pose: np.ndarray, angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(4, 3) centres of the pads and (4, 3) unit directions that they face, in the frame of `pose`."""
     points, directions = np.empty((4, 3)), np.empty((4, 3))

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-import numba
 import numpy as np
 
+from ..kernels import kernel_with
 from .streams import FINGERS, Status, Streams
 from .strikes import WINDOW, locate_strike, strike_window
 
@@ -75,7 +75,7 @@ def summarise(audio: np.ndarray) -> np.ndarray:
     return np.clip(10 * np.log10(spans * scale + 1e-30), SILENCE_DB, 0).astype(np.float32)
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel_with(fastmath=True)
 def _band_powers(spectra: np.ndarray) -> np.ndarray:
     power = np.zeros((spectra.shape[1], SUMMARY_BANDS))
     for channel in range(len(spectra)):

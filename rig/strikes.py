@@ -1,8 +1,8 @@
 """Strike extraction: where in a recording the blow lies, and the fixed window around it."""
 
-import numba
 import numpy as np
 
+from ..kernels import kernel_with
 from .streams import SAMPLE_RATE
 
 WINDOW = 20_000
@@ -15,7 +15,7 @@ _RISE, _LASTING_RISE = 5.0, 40.0  # of amplitude; what does not fade at once may
 _FAINTEST, _ECHO_SECONDS = 0.05, 0.3
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel_with(fastmath=True)
 def locate_strike(samples: np.ndarray, first: int, last: int) -> tuple[int, bool]:
     """The peak sample of the strike in `samples[first:last]`, and whether it stands out from the noise.
 

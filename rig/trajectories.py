@@ -1,15 +1,15 @@
 """Timing of joint paths within speed and acceleration limits."""
 
-import numba
 import numpy as np
 
+from ..kernels import kernel
 from .kinematics import reach
 from .motions import ARM_INTERVAL
 
 _KNOT_SPACING = 0.035  # m; cubics through knots this close stay within 0.1 mm of a straight line
 
 
-@numba.njit(cache=True)
+@kernel
 def trapezoid(speed: float, acceleration: float) -> np.ndarray:
     """Progress from 0 to 1 at each ARM_INTERVAL, as fast as these limits on its rate and their change allow."""
     speed = min(speed, np.sqrt(acceleration))
@@ -28,7 +28,7 @@ def trapezoid(speed: float, acceleration: float) -> np.ndarray:
     return progress
 
 
-@numba.njit(cache=True)
+@kernel
 def timed_path(knots: np.ndarray, limits: np.ndarray, fastest: float) -> np.ndarray:
     """(n, 7) rows through evenly spaced `knots` (k, 7), within `limits` (2, 7) of speed and acceleration.
 
@@ -67,7 +67,7 @@ def timed_path(knots: np.ndarray, limits: np.ndarray, fastest: float) -> np.ndar
     return rows
 
 
-@numba.njit(cache=True)
+@kernel
 def straight_path(
     table: np.ndarray,
     rotation: np.ndarray,
@@ -99,7 +99,7 @@ def straight_path(
     return timed_path(knots, limits, speed / max(length, 1e-6))
 
 
-@numba.njit(cache=True)
+@kernel
 def broken_limit(joints: np.ndarray, bounds: np.ndarray, limits: np.ndarray) -> tuple[int, int]:
     """The first (kind, joint) that `joints` (n, 7) break, or (-1, -1). Kinds: position, speed, acceleration.
 

@@ -1,7 +1,8 @@
 """A bounding-box tree over an object's triangles, for the many small queries of each tap."""
 
-import numba
 import numpy as np
+
+from ..kernels import helper, kernel, kernel_with
 
 _LEAF = 4
 _DEEPEST = 64
@@ -31,7 +32,7 @@ class MeshTree:
         self.boxes = _fit_boxes(self.triangles)
 
 
-@numba.njit(cache=True)
+@kernel
 def _fit_boxes(triangles: np.ndarray) -> np.ndarray:
     leaves = len(triangles) // _LEAF
     boxes = np.zeros((2 * leaves, 6))
@@ -49,12 +50,12 @@ def _fit_boxes(triangles: np.ndarray) -> np.ndarray:
     return boxes
 
 
-@numba.njit(cache=True)
+@kernel
 def new_stack() -> np.ndarray:
     return np.empty(_DEEPEST, np.int64)
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel_with(fastmath=True)
 def closest(
     boxes: np.ndarray, triangles: np.ndarray, stack: np.ndarray, x: float, y: float, z: float, within: float
 ) -> tuple[float, int, float, float, float]:
@@ -82,7 +83,7 @@ def closest(
     return np.sqrt(best), found, near_x, near_y, near_z
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel_with(fastmath=True)
 def may_touch_box(boxes: np.ndarray, triangles: np.ndarray, stack: np.ndarray, box: np.ndarray) -> bool:
     """False when every triangle is apart from `box` (3, 5) along one of its rows: an axis, its least and most."""
     leaves = len(boxes) // 2
@@ -118,7 +119,7 @@ def may_touch_box(boxes: np.ndarray, triangles: np.ndarray, stack: np.ndarray, b
     return False
 
 
-@numba.njit(cache=True, fastmath=True, inline="always")
+@helper
 def _box_distance_squared(boxes: np.ndarray, node: int, x: float, y: float, z: float) -> float:
     return (
         max(boxes[node, 0] - x, x - boxes[node, 3], 0.0) ** 2
@@ -127,7 +128,7 @@ def _box_distance_squared(boxes: np.ndarray, node: int, x: float, y: float, z: f
     )
 
 
-@numba.njit(cache=True, fastmath=True, inline="always")
+@helper
 def _closest_on_triangle(triangles: np.ndarray, row: int, x: float, y: float, z: float) -> tuple[float, float, float]:
     """Minimise the distance over the corner plus `s` times one edge plus `t` times the other."""
     ax, ay, az = triangles[row, 0], triangles[row, 1], triangles[row, 2]

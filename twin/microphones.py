@@ -4,9 +4,9 @@ Noise is played from tables made once an episode, in grains that start at random
 fresh noise for every sample would cost more than all of the physics.
 """
 
-import numba
 import numpy as np
 
+from ..kernels import helper, kernel_with
 from ..rig.streams import FINGERS, SAMPLE_RATE
 from .conditions import SPECTRUM_HZ, Conditions
 from .hashing import uniform_at
@@ -111,7 +111,7 @@ def _noise(amplitudes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.concatenate((noise, noise[:, : 2 * GRAIN]), axis=1, dtype=np.float32)
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel_with(fastmath=True)
 def _mix(
     signal: np.ndarray,
     sounding: np.ndarray,
@@ -165,7 +165,7 @@ def _mix(
                 audio[channel, out + index] = steps * np.float32(1 / 32768)
 
 
-@numba.njit(cache=True, fastmath=True)
+@helper
 def _arm_noise(
     joint_speeds: np.ndarray, tick: int, tables: np.ndarray, paths: np.ndarray, state: np.ndarray, arm: np.ndarray
 ) -> None:

@@ -1,8 +1,8 @@
 """Free ringing of damped modes."""
 
-import numba
 import numpy as np
 
+from ..kernels import kernel_with
 from ..rig.streams import SAMPLE_RATE
 
 _LANES = 64
@@ -18,7 +18,7 @@ def ring(frequencies_hz: np.ndarray, decay_rates: np.ndarray, amplitudes: np.nda
     return _ring(poles, np.asarray(amplitudes, float), samples)
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel_with(fastmath=True)
 def _ring(poles: np.ndarray, amplitudes: np.ndarray, samples: int) -> np.ndarray:
     """Each block is a mix of one tabled sine and cosine, so the inner loop has no recursion to wait for."""
     blocks = -(-samples // _LANES)

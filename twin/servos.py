@@ -1,9 +1,9 @@
 """The four servos: a position loop on a DC motor, fed through a resistor, and read over a slow bus."""
 
-import numba
 import numpy as np
 
 from ..assets.robot import Robot
+from ..kernels import helper, kernel, kernel_with
 from ..rig.guards import watch_finger
 from ..rig.streams import FINGERS, SAMPLE_RATE
 from .conditions import Conditions
@@ -52,7 +52,7 @@ def new_servos(robot: Robot, conditions: Conditions) -> np.ndarray:
     return servos
 
 
-@numba.njit(cache=True)
+@kernel
 def command(servos: np.ndarray, finger: int, target: float, seconds: float) -> None:
     """Run from where the servo is to the angle that it would report as `target`."""
     servo = servos[finger]
@@ -60,7 +60,7 @@ def command(servos: np.ndarray, finger: int, target: float, seconds: float) -> N
     servo.rate = abs(servo.target - servo.angle) / max(seconds, TICK_SECONDS)
 
 
-@numba.njit(cache=True)
+@kernel
 def read(servos: np.ndarray, finger: int, seed: int, tick: int) -> tuple[float, float]:
     """The angle and voltage that the servo reports."""
     servo = servos[finger]
@@ -69,7 +69,7 @@ def read(servos: np.ndarray, finger: int, seed: int, tick: int) -> tuple[float, 
     return servo.read_angle, servo.read_voltage
 
 
-@numba.njit(cache=True, error_model="numpy")
+@kernel_with(error_model="numpy")
 def run_servos(
     servos: np.ndarray,
     seed: int,
@@ -142,7 +142,7 @@ def run_servos(
     return ticks
 
 
-@numba.njit(cache=True, inline="always")
+@helper
 def _trace(servos: np.ndarray, trace: np.ndarray, row: int) -> None:
     for finger in range(4):
         servo = servos[finger]

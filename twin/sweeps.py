@@ -1,8 +1,8 @@
 """Where the closing fingers and the moving arm first meet the object. Free motion is skipped, not stepped."""
 
-import numba
 import numpy as np
 
+from ..kernels import kernel
 from ..rig.clearance import arm_gap, hand_gap, next_checked_row, table_gap
 from ..rig.kinematics import finger_point, link_frames
 from .mesh_tree import closest, may_touch_box, new_stack
@@ -27,7 +27,7 @@ _LOOK_BACK = 0.3  # rad behind a finger's angle from which to search, as the obj
 _LEAST_RATIO = 0.15
 
 
-@numba.njit(cache=True)
+@kernel
 def find_stops(
     boxes: np.ndarray,
     triangles: np.ndarray,
@@ -64,7 +64,7 @@ def find_stops(
     return stops
 
 
-@numba.njit(cache=True)
+@kernel
 def first_near_row(
     boxes: np.ndarray, triangles: np.ndarray, fingers: np.ndarray, poses: np.ndarray, angles: np.ndarray
 ) -> int:
@@ -85,7 +85,7 @@ def first_near_row(
     return first
 
 
-@numba.njit(cache=True)
+@kernel
 def first_suspect_row(
     table: np.ndarray,
     bulk: np.ndarray,
@@ -122,7 +122,7 @@ def first_suspect_row(
             return row
 
 
-@numba.njit(cache=True)
+@kernel
 def place_stops(
     stops: np.ndarray, pose: np.ndarray, wanted: np.ndarray, points: np.ndarray, normals: np.ndarray
 ) -> tuple[int, int, int, int]:

@@ -11,9 +11,9 @@ import trimesh
 
 from ..assets.objects import ObjectModel
 from ..errors import unknown_name
+from ..kernels import fast_kernel
 from ..rig.streams import SAMPLE_RATE
 from .contents.impacts import add_impact, add_patter, contact_modulus, hertz_time
-from .contents.vectors import kernel
 from .contents.vessel import main_wall
 from .drive import Drive
 
@@ -214,7 +214,7 @@ def _path(
     )
 
 
-@kernel
+@fast_kernel
 def _add_slide(
     forces: np.ndarray,
     start: int,

@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sonictap.twin import fingertips as tip
 from sonictap.twin.contact import hertz_stiffness
 from sonictap.twin.ringing import ring
 from sonictap.twin.servos import TICK, TICK_SECONDS
-from sonictap.twin.vibration import SENSES, SHAPES, STEP, TIP, step_matrices, vibrate
+from sonictap.twin.vibration import SENSES, SHAPES, STEP, step_matrices, vibrate
 
 MASS = 0.1
 NOTHING = np.zeros((0, 0), np.float32)
@@ -14,11 +15,11 @@ NOTHING = np.zeros((0, 0), np.float32)
 
 def throw(speeds, stiffness, frequencies, decays, shapes, ticks):
     """Throw free tips at an object, and give the tips, the modes' state and the first mode's displacement."""
-    bank, state = np.zeros((12, len(frequencies)), np.float32), np.zeros((2, len(frequencies)), np.float32)
-    bank[:SHAPES], bank[SHAPES:SENSES] = step_matrices(np.array(frequencies), np.array(decays)), shapes
+    bank, state, used = np.zeros((12, 40), np.float32), np.zeros((2, 40), np.float32), slice(len(frequencies))
+    bank[:SHAPES, used], bank[SHAPES:SENSES, used] = step_matrices(np.array(frequencies), np.array(decays)), shapes
     bank[SENSES, 0] = 1e6
-    tips, trace = np.zeros(4, TIP), np.zeros((ticks + 1, 4, 4))
-    tips["mass"], tips["length"], tips["ratio"], tips["stiffness"] = MASS, 1, 1, stiffness
+    tips, trace = np.zeros((tip.TIP_ROWS, 4)), np.zeros((ticks + 1, 4, 4))
+    tips[tip.MASS], tips[tip.LENGTH], tips[tip.RATIO], tips[tip.STIFFNESS] = MASS, 1, 1, stiffness
     trace[:, :, 0], trace[:, :, 1] = np.outer(np.arange(ticks + 1) * TICK_SECONDS, speeds) - 2e-5, speeds
     signal, sounding = np.zeros((4, ticks * TICK), np.float32), np.zeros(ticks, bool)
     highpass = np.array([[1.0] * 4, [0] * 4, [0] * 4])
@@ -64,7 +65,7 @@ def test_no_energy_is_gained_however_stiff_the_contact_or_light_the_wall(seed, l
     shapes = rng.normal(0, 10**log_shape, (4, 40))
     tips, state, _ = throw(speeds, 10**log_stiffness, frequencies, np.zeros(40), shapes, 60)
     modes = (2 * np.pi * frequencies * state[0]) ** 2 + (state[1] / STEP) ** 2
-    fingers = MASS * ((tips["place"] - tips["last_place"]) / STEP) ** 2 + tips["root_energy"] ** 2
+    fingers = MASS * ((tips[tip.PLACE] - tips[tip.LAST_PLACE]) / STEP) ** 2 + tips[tip.ROOT_ENERGY] ** 2
     assert modes.sum() > 0
     assert modes.sum() + fingers.sum() <= 1.01 * MASS * (speeds**2).sum()
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from ...assets.contents import Contents
 from ...errors import InputError
+from ...kernels import fast_kernel, helper
 from ...rig.streams import SAMPLE_RATE
 from ..drive import Drive
 from .loading import Loading, ShapesAlong
-from .vectors import Vector, cross, dot, inlined, kernel, norm, plus, put, row, times
+from .vectors import Vector, cross, dot, norm, plus, put, row, times
 from .vessel import Vessel
 
 TICK = 63  # samples
@@ -121,7 +122,7 @@ class ContentsModel(ABC):
         """Add the forces of the motion, and say whether the contents end at rest."""
 
 
-@inlined
+@helper
 def disturbs(motion: np.ndarray, resting_motion: np.ndarray) -> bool:
     """Whether one tick's motion differs enough from the last disturbance to be one, and take its place."""
     disturbed = _differs(motion, resting_motion)
@@ -130,13 +131,13 @@ def disturbs(motion: np.ndarray, resting_motion: np.ndarray) -> bool:
     return disturbed
 
 
-@inlined
+@helper
 def _differs(motion: np.ndarray, resting_motion: np.ndarray) -> bool:
     change = norm(plus(row(motion, PULL), row(resting_motion, PULL), -1.0))
     return change + 0.05 * norm(row(motion, SPIN_UP)) > 0.01 * GRAVITY or norm(row(motion, SPIN)) > 0.1
 
 
-@inlined
+@helper
 def acceleration(motion: np.ndarray, offset: Vector, velocity: Vector) -> Vector:
     """Of a free body at `offset` from the cavity's middle, as seen from the moving object."""
     spin = row(motion, SPIN)
@@ -144,7 +145,7 @@ def acceleration(motion: np.ndarray, offset: Vector, velocity: Vector) -> Vector
     return plus(pull, cross(spin, plus(cross(spin, offset), velocity, 2.0)), -1.0)
 
 
-@kernel
+@fast_kernel
 def _undisturbed(motion: np.ndarray, resting_motion: np.ndarray) -> bool:
     for tick in range(len(motion)):  # noqa: SIM110 (Numba takes no generator)
         if _differs(motion[tick], resting_motion):
@@ -152,7 +153,7 @@ def _undisturbed(motion: np.ndarray, resting_motion: np.ndarray) -> bool:
     return True
 
 
-@kernel
+@fast_kernel
 def _silent(forces: np.ndarray) -> bool:
     for force in forces.flat:  # noqa: SIM110 (stops at the first force, as NumPy does not)
         if force != 0:
@@ -160,7 +161,7 @@ def _silent(forces: np.ndarray) -> bool:
     return True
 
 
-@kernel
+@fast_kernel
 def _felt_motion(
     rotations: np.ndarray, positions: np.ndarray, middle: np.ndarray, velocities: np.ndarray
 ) -> np.ndarray:
@@ -184,7 +185,7 @@ def _felt_motion(
     return motion
 
 
-@inlined
+@helper
 def _smooth(stages: np.ndarray, first: int, value: Vector) -> Vector:
     """Feed `value` through two rows of `stages`, and return by how much the second changed."""
     change = value

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from ...kernels import fast_kernel, helper
 from ...rig.streams import SAMPLE_RATE
-from .vectors import kernel
 
 LONGEST_RING = 4096  # samples
 SMALLEST = 0.4e-3  # m; rings at 8 kHz
@@ -15,13 +15,13 @@ _FADED = 4.0  # nepers
 _RISE = 0.05  # estimate: the share by which the pitch rises for each neper of decay, as the bubble surfaces
 
 
-@kernel
+@helper
 def minnaert_frequency(radius: float, density: float) -> float:
     """Hz, of a bubble of air at atmospheric pressure."""
     return math.sqrt(3 * 1.4 * 101_325 / density) / (2 * math.pi * radius)
 
 
-@kernel
+@helper
 def draw_radius(largest: float, fraction: float) -> float:
     """The radius below which lies `fraction` of the trapped air.
 
@@ -35,7 +35,7 @@ def draw_radius(largest: float, fraction: float) -> float:
     return HINZE * (1 + (below - small) / 1.5) ** 1.5
 
 
-@kernel
+@fast_kernel
 def add_bubble(
     forces: np.ndarray, patch: int, start: int, radius: float, density: float, viscosity: float, force: float
 ) -> None:

@@ -8,11 +8,12 @@ from scipy.spatial.transform import Rotation
 
 from ...assets.contents import Dice, Grains
 from ...errors import InputError
+from ...kernels import fast_kernel, helper
 from .base import SPIN, SPIN_UP, TICK, TICK_SECONDS, ContentsModel, Segment, acceleration, disturbs
 from .impacts import add_impact, add_patter, contact_modulus, hertz_time, nearest_patch
-from .impulses import relative_velocity, solve
+from .impulses import solve
 from .polyhedra import CONTACT, WALL, Polyhedron, find_contacts, polyhedron
-from .vectors import across, cross, kernel, norm, plus, put, row, times, unit, vector
+from .vectors import across, cross, norm, plus, put, row, times, unit, vector
 from .vessel import Vessel
 
 _CORNER_RADIUS = 1e-3  # m
@@ -104,7 +105,7 @@ class RigidBodies(ContentsModel):
         return np.concatenate(sites)
 
 
-@kernel
+@fast_kernel
 def _tumble(
     bodies: _Bodies,
     shape: Polyhedron,
@@ -150,7 +151,7 @@ def _tumble(
     return counters[_CALM] >= _CALM_TICKS
 
 
-@kernel
+@helper
 def _find_blows(contacts: np.ndarray, blows: np.ndarray) -> None:
     """Fill `blows` (n + 1, 2) with each body's fastest bounce, and the share of the tick before it."""
     blows[:] = 0.0
@@ -161,7 +162,7 @@ def _find_blows(contacts: np.ndarray, blows: np.ndarray) -> None:
                 blows[body, 1] = max(contact.gap, 0.0) / (contact.approach * TICK_SECONDS)
 
 
-@kernel
+@helper
 def _sound(
     bodies: _Bodies,
     constants: _Constants,
@@ -178,11 +179,14 @@ def _sound(
     for contact in contacts:
         if contact.second != WALL or contact.impulse == 0:
             continue
-        body, normal = contact.first, vector(contact.normal)
-        approach, slip = blows[body, 0], norm(across(relative_velocity(velocities, spins, contact), normal))
+        body, normal, arm = contact.first, vector(contact.normal), vector(contact.arm)
+        approach, slip = (
+            blows[body, 0],
+            norm(across(plus(row(velocities, body), cross(row(spins, body), arm), 1.0), normal)),
+        )
         if approach == 0 and slip < _SLOWEST_SLIDE:
             continue
-        point = plus(row(centres, body), vector(contact.arm), 1.0)
+        point = plus(row(centres, body), arm, 1.0)
         patch = nearest_patch(points, directions, point, times(normal, -1.0))
         mass, impulse, tail = (
             contact.mass * constants.mass,
@@ -198,7 +202,7 @@ def _sound(
             add_patter(forces, patch, start, TICK, bumps, 1, bump, seconds, tail, rng)
 
 
-@kernel
+@helper
 def _move(centres: np.ndarray, axes: np.ndarray, velocities: np.ndarray, spins: np.ndarray, radius: float) -> float:
     """Move every body by one tick, and return the highest speed of a corner."""
     fastest = 0.0

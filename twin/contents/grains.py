@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...assets.contents import Grains
+from ...kernels import fast_kernel, helper
 from .base import GRAVITY, TICK, TICK_SECONDS, ContentsModel, Segment, acceleration, disturbs
 from .impacts import add_patter, contact_modulus, hertz_time, nearest_patch
-from .vectors import Vector, across, dot, inlined, kernel, norm, plus, put, row, times
+from .vectors import Vector, across, dot, norm, plus, put, row, times
 from .vessel import TILTS, Vessel
 
 _PARCELS = 6
@@ -96,7 +97,7 @@ def _bounds(vessel: Vessel, volume: float, diameter: float) -> np.ndarray:
     return np.column_stack([normals, np.minimum(heap.mean(axis=1), clear), depths])
 
 
-@kernel
+@fast_kernel
 def _flow(
     parcels: _Parcels,
     heap: _Heap,
@@ -169,7 +170,7 @@ def _flow(
     return calm_ticks[0] >= _CALM_TICKS
 
 
-@inlined
+@helper
 def _deepest(bounds: np.ndarray, centre: Vector) -> tuple[float, Vector, float]:
     """The plane that `centre` oversteps most: by how much, its outward normal, and the heap's depth on it."""
     radius = math.sqrt(centre[0] ** 2 + centre[1] ** 2) + 1e-12

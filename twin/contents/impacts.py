@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from ...kernels import fast_kernel, helper
 from ...rig.streams import SAMPLE_RATE
-from .vectors import Vector, dot, inlined, kernel, plus, row
+from .vectors import Vector, dot, plus, row
 
 _LONGEST_TAIL = 1e-3  # s; by then the bending wave has come back from the wall's edges
 _TAIL_END = 1e-2  # of the force that the tail starts from
@@ -16,13 +17,13 @@ def contact_modulus(youngs_modulus: float, other_youngs_modulus: float) -> float
     return 1 / (0.91 / youngs_modulus + 0.91 / other_youngs_modulus)
 
 
-@kernel
+@fast_kernel
 def hertz_time(mass: float, radius: float, modulus: float, speed: float) -> float:
     """Seconds for which a body with this tip radius stays on a thick wall."""
     return 2.87 * (mass * mass / (radius * modulus * modulus * max(speed, 1e-3))) ** 0.2
 
 
-@kernel
+@fast_kernel
 def add_impact(forces: np.ndarray, patch: int, start: float, impulse: float, seconds: float, tail: float) -> None:
     """Add `impulse` N s to `forces` (samples, k), from the fractional sample `start`.
 
@@ -45,7 +46,7 @@ def add_impact(forces: np.ndarray, patch: int, start: float, impulse: float, sec
         sample, left = sample + 1, left * kept
 
 
-@inlined
+@helper
 def add_patter(
     forces: np.ndarray,
     patch: int,
@@ -71,7 +72,7 @@ def add_patter(
         add_impact(forces, patch, start + span * rng.random(), impulse * size, lasting, tail)
 
 
-@inlined
+@helper
 def nearest_patch(points: np.ndarray, directions: np.ndarray, point: Vector, outward: Vector) -> int:
     """The patch closest to `point`, where facing at right angles to `outward` counts as 4 cm further."""
     best, least = 0, 1e9

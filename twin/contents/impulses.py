@@ -1,12 +1,17 @@
-"""Sequential impulses for equal rigid bodies. Impulses are for each kg of a body, so they are speeds."""
+"""Sequential impulses for equal rigid bodies. Impulses are for each kg of a body, so they are speeds.
+
+The sweeps work on float32 triples, each of which the processor handles as one number.
+"""
 
 from typing import Any
 
 import numpy as np
 
+from ...kernels import helper
+from ..lanes import Lanes, load_triple, rolled, store, triple
 from .base import TICK_SECONDS
 from .polyhedra import WALL
-from .vectors import Vector, across, cross, dot, inlined, kernel, norm, plus, put, row, times, vector
+from .vectors import Vector, put, row, vector
 
 _MOST_SWEEPS = 6
 _CONVERGED = 1e-3  # m/s
@@ -15,8 +20,12 @@ _FASTEST_PUSH_OUT = 0.02  # m/s, of bodies that overlap
 _ALLOWED_OVERLAP = 2e-4  # m
 _WARM_SHARE = 0.95
 
+# Columns of the bodies' `motions`, and of the contacts' `vectors`.
+_VELOCITY, _SPIN = 0, 4
+_NORMAL, _ARM, _OTHER_ARM, _FRICTION = 0, 4, 8, 12
 
-@kernel
+
+@helper
 def solve(
     velocities: np.ndarray,
     spins: np.ndarray,
@@ -30,15 +39,25 @@ def solve(
 
     Contacts that lasted from the `earlier` tick start from their impulses then, which is what holds a pile up.
     """
-    for contact in contacts:
-        normal, arm, other_arm = vector(contact.normal), vector(contact.arm), vector(contact.other_arm)
-        bodies = 1 if contact.second == WALL else 2
-        levers = norm(cross(arm, normal)) ** 2 + norm(cross(other_arm, normal)) ** 2
-        contact.mass = 1 / (bodies + levers / gyration)
+    motions, vectors = np.empty((len(spins), 8), np.float32), np.empty((len(contacts), 16), np.float32)
+    for body in range(len(spins)):
+        store(motions, body, _VELOCITY, _triple(row(velocities, body)))
+        store(motions, body, _SPIN, _triple(row(spins, body)))
+    turning, friction = np.float32(1 / gyration), np.float32(friction)
+    for index in range(len(contacts)):
+        contact = contacts[index]
+        normal, arm = _triple(vector(contact.normal)), _triple(vector(contact.arm))
+        other_arm, bodies = _triple(vector(contact.other_arm)), 1 if contact.second == WALL else 2
+        store(vectors, index, _NORMAL, normal)
+        store(vectors, index, _ARM, arm)
+        store(vectors, index, _OTHER_ARM, other_arm)
+        store(vectors, index, _FRICTION, triple(0, 0, 0))
+        lever, other_lever = _cross(arm, normal), _cross(other_arm, normal)
+        contact.mass = 1 / (bodies + _sum(lever * lever + other_lever * other_lever) * turning)
         # The least mass that the point shows in any direction, so that friction never overshoots.
-        contact.sliding_mass = 1 / (bodies + (dot(arm, arm) + dot(other_arm, other_arm)) / gyration)
-        contact.impulse = contact.friction[0] = contact.friction[1] = contact.friction[2] = contact.approach = 0.0
-        approach = -dot(relative_velocity(velocities, spins, contact), normal)
+        contact.sliding_mass = 1 / (bodies + _sum(arm * arm + other_arm * other_arm) * turning)
+        contact.impulse = contact.approach = 0.0
+        approach = -_sum(_relative(motions, vectors, contact, index) * normal)
         if approach > _SLOWEST_BOUNCE and contact.gap < approach * TICK_SECONDS:
             contact.approach, contact.target = approach, restitution * approach
         elif contact.gap > 0:
@@ -48,51 +67,111 @@ def solve(
             contact.target = min(0.1 * overlap / TICK_SECONDS, _FASTEST_PUSH_OUT)
 
     match = 0
-    for contact in contacts:
+    for index in range(len(contacts)):
+        contact = contacts[index]
         while match < len(earlier) and earlier[match].key < contact.key:
             match += 1
         if match < len(earlier):
             last = earlier[match]
             if last.key == contact.key and last.approach == 0 and last.impulse > 0:
-                held = times(across(vector(last.friction), vector(contact.normal)), _WARM_SHARE)
-                _set_impulse(velocities, spins, contact, _WARM_SHARE * last.impulse, held, gyration)
+                held, normal = _triple(vector(last.friction)), load_triple(vectors, index, _NORMAL)
+                held = (held - normal * _sum(held * normal)) * _WARM_SHARE
+                _set_impulse(motions, vectors, contact, index, np.float32(_WARM_SHARE * last.impulse), held, turning)
 
+    order = _interleaved(contacts, len(velocities))
+    pressed, count = np.empty(len(order), np.uint64), 0
     for sweep in range(_MOST_SWEEPS):
-        largest = 0.0
-        for contact in contacts:
-            if sweep % 3 and contact.impulse == 0:  # most of these stay open
-                continue
-            normal, relative = vector(contact.normal), relative_velocity(velocities, spins, contact)
-            impulse = max(contact.impulse + (contact.target - dot(relative, normal)) * contact.mass, 0.0)
-            if impulse > 0 or contact.impulse > 0:
-                held = plus(vector(contact.friction), across(relative, normal), -contact.sliding_mass)
-                if dot(held, held) > (friction * impulse) ** 2:
-                    held = times(held, friction * impulse / norm(held))
-                largest = max(largest, _set_impulse(velocities, spins, contact, impulse, held, gyration))
+        # Most contacts stay open, so two sweeps in three visit only those that were pressed.
+        visited, visits = pressed if sweep % 3 else order, count if sweep % 3 else len(order)
+        largest = np.float32(0)
+        for visit in range(visits):
+            index = visited[visit]
+            contact = contacts[index]
+            normal, relative = load_triple(vectors, index, _NORMAL), _relative(motions, vectors, contact, index)
+            parting = _sum(relative * normal)
+            impulse = max(contact.impulse + (contact.target - parting) * contact.mass, np.float32(0))
+            if impulse + contact.impulse > 0:
+                held = load_triple(vectors, index, _FRICTION) - (relative - normal * parting) * contact.sliding_mass
+                held *= min(friction * impulse / np.sqrt(_sum(held * held) + np.float32(1e-30)), np.float32(1))
+                largest = max(largest, _set_impulse(motions, vectors, contact, index, impulse, held, turning))
         if sweep % 3 == 0 and largest < _CONVERGED**2:
             break
+        count = 0
+        for visit in range(visits if sweep % 3 < 2 else 0):
+            pressed[count] = visited[visit]
+            count += contacts[visited[visit]].impulse > 0
+
+    for body in range(len(spins)):
+        put(velocities, body, vector(load_triple(motions, body, _VELOCITY)))
+        put(spins, body, vector(load_triple(motions, body, _SPIN)))
+    for index in range(len(contacts)):
+        for axis in range(3):
+            contacts[index].friction[axis] = vectors[index, _FRICTION + axis]
 
 
-@inlined
-def relative_velocity(velocities: np.ndarray, spins: np.ndarray, contact: Any) -> Vector:
-    """Of the first body's point against the second's."""
-    first = plus(row(velocities, contact.first), cross(row(spins, contact.first), vector(contact.arm)), 1.0)
-    second = plus(row(velocities, contact.second), cross(row(spins, contact.second), vector(contact.other_arm)), 1.0)
-    return plus(first, second, -1.0)
+@helper
+def _interleaved(contacts: np.ndarray, bodies: int) -> np.ndarray:
+    """An order that keeps each body's own contacts in turn, and so the result, but sets other bodies' between them.
+
+    The processor can then work on several at once, where each would have waited for the one before.
+    """
+    rounds, order = np.empty(len(contacts), np.uint64), np.empty(len(contacts), np.uint64)
+    next_round, starts = np.zeros(bodies, np.uint64), np.zeros(len(contacts) + 1, np.uint64)
+    one = np.uint64(1)
+    for index in range(len(contacts)):
+        first, second = contacts[index].first, contacts[index].second
+        second = first if second == WALL else second
+        rounds[index] = max(next_round[first], next_round[second])
+        next_round[first] = next_round[second] = rounds[index] + one
+        starts[rounds[index] + one] += one
+    for index in range(len(contacts)):
+        starts[index + 1] += starts[index]
+    for index in range(len(contacts)):
+        order[starts[rounds[index]]] = index
+        starts[rounds[index]] += one
+    return order
 
 
-@inlined
+@helper
+def _relative(motions: np.ndarray, vectors: np.ndarray, contact: Any, index: int) -> Lanes:
+    """The velocity of the first body's point against the second's."""
+    first, second = contact.first, len(motions) - 1 if contact.second == WALL else contact.second
+    turn = _cross(load_triple(motions, first, _SPIN), load_triple(vectors, index, _ARM))
+    other_turn = _cross(load_triple(motions, second, _SPIN), load_triple(vectors, index, _OTHER_ARM))
+    return load_triple(motions, first, _VELOCITY) - load_triple(motions, second, _VELOCITY) + turn - other_turn
+
+
+@helper
 def _set_impulse(
-    velocities: np.ndarray, spins: np.ndarray, contact: Any, impulse: float, friction: Vector, gyration: float
-) -> float:
+    motions: np.ndarray, vectors: np.ndarray, contact: Any, index: int, impulse: Any, friction: Lanes, turning: Any
+) -> Any:
     """Kick both bodies by the change, and return its square."""
-    kick = plus(plus(friction, vector(contact.friction), -1.0), vector(contact.normal), impulse - contact.impulse)
+    kick = friction - load_triple(vectors, index, _FRICTION)
+    kick += load_triple(vectors, index, _NORMAL) * (impulse - contact.impulse)
     contact.impulse = impulse
-    contact.friction[0], contact.friction[1], contact.friction[2] = friction
-    first, second = contact.first, contact.second
-    back = 0.0 if second == WALL else -1.0
-    put(velocities, first, plus(row(velocities, first), kick, 1.0))
-    put(spins, first, plus(row(spins, first), cross(vector(contact.arm), kick), 1 / gyration))
-    put(velocities, second, plus(row(velocities, second), kick, back))
-    put(spins, second, plus(row(spins, second), cross(vector(contact.other_arm), kick), back / gyration))
-    return dot(kick, kick)
+    store(vectors, index, _FRICTION, friction)
+    _kick(motions, contact.first, kick, load_triple(vectors, index, _ARM) * turning)
+    if contact.second != WALL:
+        _kick(motions, contact.second, kick * -1, load_triple(vectors, index, _OTHER_ARM) * turning)
+    return _sum(kick * kick)
+
+
+@helper
+def _kick(motions: np.ndarray, body: int, kick: Lanes, lever: Lanes) -> None:
+    store(motions, body, _VELOCITY, load_triple(motions, body, _VELOCITY) + kick)
+    store(motions, body, _SPIN, load_triple(motions, body, _SPIN) + _cross(lever, kick))
+
+
+@helper
+def _triple(value: Vector) -> Lanes:
+    return triple(value[0], value[1], value[2])
+
+
+@helper
+def _cross(a: Lanes, b: Lanes) -> Lanes:
+    return rolled(a * rolled(b) - rolled(a) * b)
+
+
+@helper
+def _sum(a: Lanes) -> Any:
+    return a[0] + a[1] + a[2]

@@ -13,12 +13,13 @@ import numpy as np
 
 from ...assets.contents import Liquid
 from ...errors import InputError
+from ...kernels import fast_kernel, helper
 from ...rig.streams import SAMPLE_RATE
 from .air import AIR_DENSITY, RESONANCES, SOUND_SPEED, air_resonances
 from .base import GRAVITY, PULL, SPIN, TICK, TICK_SECONDS, ContentsModel, Segment, disturbs
 from .bubbles import LONGEST_RING, add_bubble, draw_radius, minnaert_frequency
 from .impacts import add_patter, nearest_patch
-from .vectors import Vector, across, cross, inlined, kernel, norm, plus, put, row, times, unit
+from .vectors import Vector, across, cross, norm, plus, put, row, times, unit
 from .vessel import TILTS, Vessel
 
 LONGEST_POUR = 600.0  # s
@@ -137,13 +138,13 @@ def _tabulate(vessel: Vessel, liquid: Liquid) -> _Pool:
     return _Pool(radii, levers, levels, air, middle, vessel.top, vessel.capacity, float(fluid.density), fluid.viscosity)
 
 
-@inlined
+@helper
 def _between(table: np.ndarray, fill: float, column: int) -> float:
     below = min(int(fill), _FILLS - 1)
     return table[below, column] + (fill - below) * (table[below + 1, column] - table[below, column])
 
 
-@kernel
+@fast_kernel
 def _slosh(
     surface: np.ndarray,
     state: np.ndarray,
@@ -206,7 +207,7 @@ def _slosh(
             state[_AWAKE] = 0.0
 
 
-@kernel
+@helper
 def _swing(
     surface: np.ndarray, felt: np.ndarray, radius: float, lever: float, depth: float, viscosity: float
 ) -> tuple[float, float, Vector, bool]:
@@ -232,7 +233,7 @@ def _swing(
     return speed, drag, times(unit(relative), -1.0), crest_speed < _SLOWEST_WAVE
 
 
-@inlined
+@helper
 def _splash(
     forces: np.ndarray,
     patch: int,
@@ -264,7 +265,7 @@ def _splash(
     add_patter(forces, patch, start, TICK, drops, 2, drop * speed, seconds, 0.0, rng)
 
 
-@inlined
+@helper
 def _sound_air(
     forces: np.ndarray, start: int, air_state: np.ndarray, air: np.ndarray, fill: float, length: float
 ) -> bool:

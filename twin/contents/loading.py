@@ -43,8 +43,10 @@ class Loading:
     def _sample(self, shapes_along: ShapesAlong) -> None:
         azimuths = np.arange(_AZIMUTHS) * 2 * np.pi / _AZIMUTHS
         wall = shapes_along(*self._vessel.wall(np.repeat(self._rings, _AZIMUTHS), np.tile(azimuths, _RINGS)))
-        self._harmonics = np.fft.rfft(wall.reshape(_RINGS, _AZIMUTHS, -1).astype(float), axis=1) / _AZIMUTHS
-        self._floor = shapes_along(*self._vessel.end(_FLOOR_POINTS))
+        harmonics = np.fft.rfft(wall.reshape(_RINGS, _AZIMUTHS, -1), axis=1) / _AZIMUTHS
+        self._harmonics = np.stack([harmonics.real, harmonics.imag], axis=2, dtype=np.float32).reshape(_RINGS, -1)
+        floor = shapes_along(*self._vessel.end(_FLOOR_POINTS))
+        self._floor = np.array([floor.mean(axis=0) ** 2, floor.var(axis=0)])
         self._by_level = {0: np.zeros(wall.shape[1])}
 
     def _at_depth(self, depth: float) -> np.ndarray:
@@ -54,13 +56,14 @@ class Loading:
         wavenumbers = (np.arange(_AXIAL_TERMS)[:, None] + 0.5) * np.pi / depth
         edges = np.minimum(np.arange(_RINGS + 1) * self._spacing, depth)
         projection = 2 * np.diff(np.sin(wavenumbers * edges)) / (wavenumbers * depth)
-        speeds = np.tensordot(projection, self._harmonics, 1)  # (axial term, harmonic, mode)
-        orders = np.arange(speeds.shape[1])
+        speeds = projection.astype(np.float32) @ self._harmonics  # axial term by (harmonic, real or imaginary, mode)
+        orders = np.arange(_AZIMUTHS // 2 + 1)
         bessel = ive(np.arange(len(orders) + 1), wavenumbers * radius)
         # How far into the filling each pattern reaches: I(kR) / (k I'(kR)).
         reach = 1 / (wavenumbers * bessel[:, 1:] / bessel[:, :-1] + orders / radius)
         reach[:, 1:-1] *= 2  # these harmonics stand for a pair
-        wall = np.pi * radius * depth * np.einsum("jm,jmn->n", reach, np.abs(speeds) ** 2)
+        squares = np.square(speeds, out=speeds).reshape(2 * reach.size, -1)
+        wall = np.pi * radius * depth * (reach.repeat(2).astype(np.float32) @ squares).astype(float)
         floor_reach = np.tanh(_FLOOR_WAVENUMBER * depth / radius) * radius / _FLOOR_WAVENUMBER
-        floor = depth * self._floor.mean(axis=0) ** 2 + floor_reach * self._floor.var(axis=0)
+        floor = depth * self._floor[0] + floor_reach * self._floor[1]
         return wall + np.pi * vessel.radii[0] ** 2 * floor

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, lapack
+
+from ...kernels import kernel
 
 _LEAF_BLOCKS = 48
 _potrf, _trtri = lapack.get_lapack_funcs(("potrf", "trtri"), dtype=float)
@@ -107,7 +108,7 @@ def _dissect(matrix: sparse.bsr_array, positions: np.ndarray) -> list[tuple[np.n
     return split(np.arange(len(positions)))
 
 
-@numba.njit(cache=True)
+@kernel
 def _mark_columns(starts: np.ndarray, columns: np.ndarray, blocks: np.ndarray, marks: np.ndarray) -> None:
     for block in blocks:
         for entry in range(starts[block], starts[block + 1]):
@@ -116,7 +117,7 @@ def _mark_columns(starts: np.ndarray, columns: np.ndarray, blocks: np.ndarray, m
 
 # The kernels take fronts transposed. One signature serves them all, although NumPy calls an empty array
 # contiguous in both orders.
-@numba.njit(cache=True)
+@kernel
 def _gather(
     starts: np.ndarray,
     columns: np.ndarray,
@@ -139,7 +140,7 @@ def _gather(
                             below[3 * i + a, 3 * (j - len(blocks)) + b] = values[entry, a, b]
 
 
-@numba.njit(cache=True)
+@kernel
 def _extend_add(child: np.ndarray, rows: np.ndarray, corner: np.ndarray, below: np.ndarray, update: np.ndarray) -> None:
     n = len(corner)
     owned = 0
@@ -156,7 +157,7 @@ def _extend_add(child: np.ndarray, rows: np.ndarray, corner: np.ndarray, below: 
             target[np.uint64(rows[np.uint64(j)] - n)] += source[np.uint64(j)]
 
 
-@numba.njit(cache=True)
+@kernel
 def _subtract_rows(target: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
     for i in range(len(rows)):
         row = target[rows[i]]

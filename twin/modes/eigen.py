@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from scipy import linalg, sparse
 
+from ...kernels import kernel, kernel_with
 from .cholesky import Cholesky
 
 _BLOCK = 18
@@ -109,7 +109,7 @@ def _lanczos(operator: Callable[[np.ndarray], np.ndarray], start: np.ndarray, co
     raise np.linalg.LinAlgError("the modes did not converge")
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel_with(fastmath=True)
 def _multiply(
     starts: np.ndarray, columns: np.ndarray, values: np.ndarray, vectors: np.ndarray, result: np.ndarray
 ) -> None:
@@ -120,7 +120,7 @@ def _multiply(
                 result[row, k] += value * vectors[column, k]
 
 
-@numba.njit(cache=True)
+@kernel
 def _add_mass(
     starts: np.ndarray,
     columns: np.ndarray,

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cache
 from math import comb
 
-import numba
 import numpy as np
 from scipy import sparse
 
 from ...assets.materials import Material
+from ...kernels import kernel, kernel_with
 from .splines import POLYNOMIALS, Splines
 
 _DERIVATIVES = [*np.ndindex(3, 3), (-1, -1)]
@@ -120,7 +120,7 @@ def _product_tables() -> np.ndarray:
     return tables
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel_with(fastmath=True)
 def _add_moments(
     points: np.ndarray,
     volumes: np.ndarray,
@@ -151,7 +151,7 @@ def _add_moments(
                 target[i, k] += weight * plane[k]
 
 
-@numba.njit(cache=True)
+@kernel
 def _scatter(
     products: np.ndarray,
     splines: np.ndarray,
@@ -175,7 +175,7 @@ def _scatter(
                 terms[target, term] += products[term, x, yz]
 
 
-@numba.njit(cache=True, fastmath={"contract"})
+@kernel_with(fastmath={"contract"})
 def _multiply(
     terms: np.ndarray,
     weights: np.ndarray,

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from scipy import sparse
 
+from ...kernels import kernel
 from .graphs import components, graph
 from .sampling import jitter, least_of_each, normals_and_areas
 
@@ -175,7 +175,7 @@ def _voronoi(
     return seeds, owners
 
 
-@numba.njit(cache=True)
+@kernel
 def _spread(
     sources: np.ndarray,
     seeds: np.ndarray,

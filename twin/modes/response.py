@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-import numba
 import numpy as np
+
+from ...kernels import helper, kernel_with
 
 _NEIGHBOURS = 8
 
@@ -57,7 +58,7 @@ class Modes:
         return np.einsum("ij,ij->i", shapes, shapes) + self.table.beyond * mobility
 
 
-@numba.njit(cache=True, fastmath={"contract"})
+@kernel_with(fastmath={"contract"})
 def _interpolate(
     queries: np.ndarray,
     directions: np.ndarray,
@@ -98,7 +99,7 @@ def _interpolate(
             row[mixing.shape[1] + j] = waves[j, 4] * np.cos(phase) * facing * np.sqrt(mobilities[nearest[0]])
 
 
-@numba.njit(cache=True, fastmath={"contract"})
+@helper
 def _fit_weights(
     query: np.ndarray, points: np.ndarray, normals: np.ndarray, nearest: np.ndarray, weights: np.ndarray
 ) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numba
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ...assets.objects import Part
+from ...kernels import kernel
 
 _RAY_CANDIDATES = 24
 # Symmetric shapes are full of ties. If rounding settled them, results would differ between processors.
@@ -157,7 +157,7 @@ def _spread(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
 
 
-@numba.njit(cache=True)
+@kernel
 def _cast(corners: np.ndarray, width: int, hits: np.ndarray) -> int:
     """Count where rays along z through whole x and y meet faces; store (ray, z, face) if there is room."""
     count = 0

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 from scipy import sparse
 
 from ...assets.objects import Part
+from ...kernels import kernel
 from .body import DETAIL, DISPLACEMENT, Anchors, Skin, cross_matrices, per_axis
 from .refinement import RefinedSplines
 from .sampling import Triangles, thin_out
@@ -96,7 +96,7 @@ class Solid:
         )
 
 
-@numba.njit(cache=True)
+@kernel
 def _nearest_far_side(
     points: np.ndarray,
     normals: np.ndarray,

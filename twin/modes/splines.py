@@ -7,10 +7,10 @@ of a fork, or a mug and its handle, move independently although they share cells
 import itertools
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from scipy import ndimage, sparse
 
+from ...kernels import kernel
 from .graphs import components
 
 VOXELS = 12  # along a cell: gaps narrower than about one voxel count as closed
@@ -157,7 +157,7 @@ class Splines:
         return components(64 * count, np.hstack(ends).T).reshape(count, 64)
 
 
-@numba.njit(cache=True)
+@kernel
 def _locate(
     points: np.ndarray,
     origin: np.ndarray,
