@@ -11,7 +11,8 @@ import numpy as np
 from ..assets.robot import RobotSource
 from ..errors import HardwareError, InputError, unknown_name
 from ..rig.backend import Backend, Placed, Setup, Simulator
-from ..rig.controller import Controller, Grip
+from ..rig.controller import Controller
+from ..rig.mover import Grip
 from ..rig.primitives import Done
 from ..rig.readings import Reading
 from .actions import ActionCodec

@@ -10,8 +10,8 @@ import numpy as np
 from ..assets.robot import load_robot
 from ..errors import InputError
 from ..rig.backend import Placed, Setup
-from ..rig.controller import Grip
 from ..rig.motions import Motion
+from ..rig.mover import Grip
 from ..rig.primitives import PRIMITIVES, Primitive
 from ..rig.readings import Reading, strike_windows
 from ..rig.streams import FINGERS, Status, Streams

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..assets.robot import Robot, load_robot
-from ..rig.controller import PROBE_FINGER, closer_clearance
+from ..rig.controller import PROBE_FINGER
+from ..rig.grasping import closer_clearance
 from ..rig.primitives import SAFE_CLEARANCE, Primitive, Probe, Tap
 from .base import Observation, Script, ScriptedPolicy
 

@@ -78,7 +78,7 @@ def test_bad_policy_files_are_refused(tmp_path):
         with pytest.raises(InputError, match=cause):
             make_policy(replace(shipped, arrays={**shipped.arrays, **change}).save(tmp_path / "bad.safetensors"))
     (tmp_path / "ppo.zip").write_bytes(b"PK\3\4" + bytes(60))
-    for name, cause in [("ppo.zip", "not a model"), ("absent.safetensors", "no such model")]:
+    for name, cause in [("ppo.zip", "not a model"), ("absent.safetensors", "no such file")]:
         with pytest.raises(InputError, match=cause):
             make_policy(str(tmp_path / name))
 
