@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from ...assets.loading import load_object
 from ...errors import InputError
-from ...rig.primitives import Grasp, Tap
+from ...rig.primitives import Grasp
 from ...rig.streams import FINGERS
 from ...twin.conditions import VARIED, Conditions
-from ...twin.modes import Mount, solve
+from ...twin.modes import Mount
 from ...twin.profile import MEANINGS, Profile
+from . import stand_in
 from .knocks import is_held_knock, modes_in_grip
 from .material import MaterialFit, fit_material, match_stiffness
 from .noise import arm_noise, fit_closing, fit_rest
 from .replay import LARGEST_MISFIT, Recorded, Scene
 from .rings import Mode
 from .sounds import closing_frames, from_onset, resting_frames, struck_fingers
-from .strikes import fit_strikes
+from .strikes import StrikeFit, fit_strikes
 
 LEAST_STRIKES = 4  # for each finger
 _MOST_TAPS, _MOST_KNOCKS = 24, 20  # that are played again
@@ -27,10 +27,6 @@ _LEAST_FRAMES = 4
 _MOUNT_SPREAD = 0.5  # every object is mounted afresh
 _POOR_FIT_DB = 2.5
 _DEAD = 3e-5  # RMS: one step of 16 bits
-# For an unknown object: something hard that all four fingers reach, whose weight and stiffness are fitted too.
-_STAND_IN = {"object": "cylinder-000", "material": "glass"}
-_STAND_IN_TAPS = [Tap("left", z, x) for x in (-0.006, 0.006) for z in (0.0, 0.03, 0.1, 0.11, 0.125, 0.14)]
-_STAND_IN_DOUBTS = {"density_scale": 1.0, "stiffness_scale": 2.0, "damping_scale": 1.0}
 _OBJECT_DOUBTS = {"stiffness_scale": 0.2, "damping_scale": 0.5}
 _MOUNT = ("mount_stiffness", "mount_loss", "least_mount_hz")
 
@@ -59,21 +55,13 @@ def fit_hand(recorded: Recorded, scene: Scene | None, notes: list[str]) -> HandF
     if scene:
         usual = {name: VARIED[name].nominal for name in _MOUNT}
         stiffness = match_stiffness(scene.model, modes, _mount(usual), partial(_hear, recorded, scene, known))
-        taps, steps = recorded.only(_spread_over(struck))
-        pinned = {"stiffness_scale": np.array(stiffness)} if stiffness else {}
-        unsure = {name: doubt for name, doubt in _OBJECT_DOUBTS.items() if name not in pinned}
-        fitted, misfit = fit_strikes(scene, taps, steps, known | pinned, unsure)
-        fitted["least_mount_hz"] = np.minimum(
-            solve(scene.model).realise(mount=_mount(fitted)).frequencies_hz[0], VARIED["least_mount_hz"].nominal
-        )
+        known |= {"stiffness_scale": np.array(stiffness)} if stiffness else {}
     else:
-        stand_in = Scene(recorded.robot, load_object(_STAND_IN), {"yaw": 0.0})
-        fitted, misfit = fit_strikes(stand_in, _STAND_IN_TAPS, recorded.steps, known, _STAND_IN_DOUBTS, paired=False)
-        fitted = {name: value for name, value in fitted.items() if name not in (*_MOUNT, "tip_modulus")}
         notes.append(
-            "The tapped object is not known, so gains and filters are rough, and the tips' stiffness and the mount "
-            "are not fitted. Name it or its mesh with --object."
+            "The tapped object is not known, so gains, filters and stiffnesses are rough. "
+            "Name it or its mesh with --object."
         )
+    fitted, misfit = _strikes(recorded, scene, known, _spread_over(struck))
     rig = {name: _rounded(name, value) for name, value in fitted.items() if name in MEANINGS}
     profile = Profile(rig, spreads={name: _MOUNT_SPREAD for name in _MOUNT if name in rig})
     peaks = [np.abs(from_onset(recorded.steps[n]["audio"].samples[f])).max() for n, f in np.argwhere(struck)]
@@ -122,6 +110,19 @@ def _noise(recorded: Recorded) -> tuple[Conditions, float]:
     if (arm := arm_noise(recorded.steps)) is not None:
         known["arm_noise"] = np.array(arm)
     return known, float(np.mean(misfits))
+
+
+def _strikes(recorded: Recorded, scene: Scene | None, known: Conditions, numbers: list[int]) -> StrikeFit:
+    if scene:
+        unsure = {name: doubt for name, doubt in _OBJECT_DOUBTS.items() if name not in known}
+        return fit_strikes([scene], *recorded.only(numbers), known, unsure)
+    if recorded.primitives:
+        beakers = stand_in.beakers_like(recorded.robot, recorded.taps)
+        placed = recorded.scene(beakers[0])[0]
+        return fit_strikes(list(map(placed.with_model, beakers)), *recorded.only(numbers), known, stand_in.DOUBTS)
+    scenes = [Scene(recorded.robot, stand_in.beaker(wall), {}) for wall in stand_in.WALLS]
+    fitted, misfit = fit_strikes(scenes, stand_in.USUAL_TAPS, recorded.steps, known, stand_in.DOUBTS, paired=False)
+    return StrikeFit({name: fitted[name] for name in fitted.keys() - {*_MOUNT, "tip_modulus"}}, misfit)
 
 
 def _spread_over(struck: np.ndarray) -> list[int]:

@@ -50,7 +50,7 @@ class MaterialFit:
 
     @property
     def materials(self) -> tuple[Material, ...]:
-        return _scaled(self.model, **self.scales)
+        return scaled(self.model, **self.scales)
 
     def free_modes(self, count: int = 8) -> tuple[np.ndarray, np.ndarray]:
         """The lowest frequencies in Hz and decay rates in 1/s of the fitted object, with nothing touching it."""
@@ -75,13 +75,21 @@ class MaterialFit:
         path.write_text(yaml.safe_dump({"version": 1} | entry, sort_keys=False), encoding="utf-8")
 
 
+def scaled(
+    model: ObjectModel, stiffness_scale: float = 1, damping_scale: float = 1, density_scale: float = 1
+) -> tuple[Material, ...]:
+    scales = {"stiffness_scale": stiffness_scale, "density_scale": density_scale, "damping_scale": damping_scale}
+    conditions = {name: np.full(len(model.parts), scale) for name, scale in scales.items()}
+    return scaled_materials([part.material for part in model.parts], conditions)
+
+
 def match_stiffness(
     model: ObjectModel, heard: Sequence[Mode], mount: Mount | None = None, hear: Hearing | None = None
 ) -> float | None:
     """The factor on stiffness that lines the mesh's modes up with those `heard`; None unless one clearly does."""
     if len(heard) < 2:
         return None
-    own = _lines(solve(model), _scaled(model, 1, 1), mount)[0]
+    own = _lines(solve(model), scaled(model), mount)[0]
     odds = _odds(heard, own, _PITCHES, open_ended=True) - 0.5 * (_PITCHES / _PITCH_DOUBT) ** 2
     peaks = find_peaks(odds, distance=round(1.5 * _NEAR / (_PITCHES[1] - _PITCHES[0])))[0]
     ranked = sorted(zip(odds[peaks], _PITCHES[peaks], strict=True), reverse=True)
@@ -127,8 +135,8 @@ def fit_material(
     basis, damping, fit = solve(model), 1.0, None
     measured = np.array([(mode.frequency_hz, mode.decay_rate, mode.decay_error) for mode in _strongest(heard)])
     for _ in range(3):
-        own_hz, own_rates = _lines(basis, _scaled(model, stiffness, damping), mount)
-        slopes = (_lines(basis, _scaled(model, stiffness, 2 * damping), mount)[1] - own_rates) / damping
+        own_hz, own_rates = _lines(basis, scaled(model, stiffness, damping), mount)
+        slopes = (_lines(basis, scaled(model, stiffness, 2 * damping), mount)[1] - own_rates) / damping
         made = np.column_stack([own_hz, own_rates, 0 * own_hz])
         if hear:
             again = hear({"stiffness_scale": stiffness, "damping_scale": damping})
@@ -166,12 +174,6 @@ def _robust_mean(values: np.ndarray, doubts: np.ndarray) -> tuple[float, float]:
 
 def _strongest(modes: Sequence[Mode]) -> list[Mode]:
     return sorted(modes, key=lambda mode: -mode.level_db)[:_STRONGEST]
-
-
-def _scaled(model: ObjectModel, stiffness_scale: float, damping_scale: float) -> tuple[Material, ...]:
-    scales = {"stiffness_scale": stiffness_scale, "density_scale": 1.0, "damping_scale": damping_scale}
-    conditions = {name: np.full(len(model.parts), scale) for name, scale in scales.items()}
-    return scaled_materials([part.material for part in model.parts], conditions)
 
 
 def _lines(basis: ModalBasis, materials: Sequence[Material], mount: Mount | None) -> tuple[np.ndarray, np.ndarray]:

@@ -8,6 +8,7 @@ from scipy.optimize import least_squares
 
 from ...assets.objects import ObjectModel
 from ...assets.robot import Robot
+from ...rig.kinematics import finger_table
 from ...rig.planner import Planner, Station
 from ...rig.primitives import Tap
 from ...rig.streams import FINGERS
@@ -27,16 +28,24 @@ class Pose(NamedTuple):
     misfit: float  # m within which three contacts in four lie of the surface, along the finger's arc
 
 
+def planned_poses(robot: Robot, taps: Sequence[Tap]) -> np.ndarray:
+    """(n, 4, 4) of the hand in the stage frame, as the twin will hold it when it plays the taps."""
+    planner = Planner(robot)
+    poses = np.array([planner.pose_at(Station(t.side, t.x, t.y, t.z).backed_off(t.clearance)) for t in taps])
+    poses[:, :3, 3] -= *robot.stage.centre, robot.stage.height
+    return poses
+
+
 def locate(model: ObjectModel, robot: Robot, taps: Sequence[tuple[Tap, Step]]) -> Pose:
-    """The pose at which the same taps would stop where these did. At least one finger must have touched."""
-    touching = [pair for pair in taps if pair[1]["contact"].any()]
-    chosen = touching[:: -(-len(touching) // _MOST_TAPS)]
-    planner, tree = Planner(robot), MeshTree(model.surface.vertices, model.surface.faces)
-    hands = np.array([planner.pose_at(Station(t.side, t.x, t.y, t.z).backed_off(t.clearance))[:3] for t, _ in chosen])
-    hands[:, :, 3] -= *robot.stage.centre, robot.stage.height
+    """The pose at which the same taps would stop where these did, each of which touched."""
+    chosen = taps[:: -(-len(taps) // _MOST_TAPS)]
+    tree, hands = (
+        MeshTree(model.surface.vertices, model.surface.faces),
+        planned_poses(robot, [t for t, _ in chosen])[:, :3],
+    )
     angles = np.array([step["finger_angles"] for _, step in chosen], float)
     touched = np.array([step["contact"] for _, step in chosen], bool)
-    mesh, opened = (tree.boxes, tree.triangles, tree.faces, planner.fingers), np.zeros(FINGERS)
+    mesh, opened = (tree.boxes, tree.triangles, tree.faces, finger_table(robot.hand)), np.zeros(FINGERS)
 
     def errors(values: np.ndarray) -> np.ndarray:
         x, y, yaw, overshoot = values * _UNITS

@@ -15,7 +15,7 @@ TAPS, KNOCKS = 24, 20
 # rad past contact, about 3 N. A firmer grip damps the object more than its own material does.
 LIGHT_GRIP = {"motion": {"squeeze": 0.03}}
 _LOWEST, _HIGHEST = 0.035, 0.14  # m above the base, of the places that fingers aim at
-_ASIDE = (0.007, -0.009, 0.011, -0.007, 0.009, -0.011)  # m
+_ASIDE = (0.005, -0.006, 0.007, -0.005, 0.006, -0.007)  # m
 _GOLDEN = 0.618034
 
 

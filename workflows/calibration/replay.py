@@ -64,6 +64,9 @@ class Scene:
     def __init__(self, robot: Robot, model: ObjectModel, options: Mapping[str, Any]) -> None:
         self.robot, self.model, self._options = robot, model, dict(options)
 
+    def with_model(self, model: ObjectModel) -> "Scene":
+        return Scene(self.robot, model, self._options)
+
     def play(
         self, primitives: Iterable[Primitive], conditions: Mapping[str, Any], seed: int = 0, **env_options: Any
     ) -> list[Step]:
@@ -83,6 +86,16 @@ class Recorded:
             stored = ReplayBackend(episode)
             self.robot, self.primitives = stored.robot, stored.primitives[:most_steps]
 
+    @property
+    def taps(self) -> list[tuple[Tap, Step]]:
+        """Those that touched something."""
+        pairs = zip(self.primitives, self.steps, strict=False)
+        return [
+            (tap, step)
+            for tap, step in pairs
+            if isinstance(tap, Tap) and step["contact"].any() and not step["collision"][0]
+        ]
+
     def only(self, numbers: Sequence[int]) -> tuple[list[Primitive], list[Step]]:
         return [self.primitives[n] for n in numbers], [self.steps[n] for n in numbers]
 
@@ -91,12 +104,7 @@ class Recorded:
         model, info = load_object(source), self.episode.info
         options = {name: value for name, value in info.metadata["options"].items() if name != "conditions"}
         options |= {name: info.metadata[name] for name in ("mounted", "sealed")}
-        taps = [
-            (tap, step)
-            for tap, step in zip(self.primitives, self.steps, strict=True)
-            if isinstance(tap, Tap) and step["contact"].any() and not step["collision"][0]
-        ]
-        pose = locate(model, self.robot, taps) if taps else None
+        pose = locate(model, self.robot, self.taps) if self.taps else None
         if pose:
             options |= {"position": pose.position, "yaw": pose.yaw}
         return Scene(self.robot, model, options), pose
