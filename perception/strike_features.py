@@ -6,10 +6,10 @@ rings, and the servo's noise both the fingertip's own colouring and how long the
 
 import functools
 
-import numba
 import numpy as np
 from scipy.fft import rfft
 
+from ..kernels import helper, kernel_with
 from ..rig.streams import SAMPLE_RATE
 from ..rig.strikes import STRIKE_INDEX, WINDOW
 
@@ -122,7 +122,7 @@ def _band_edges(length: int, lowest_hz: float, bands: int) -> np.ndarray:
     return np.unique(np.rint(np.geomspace(lowest_hz, _HIGHEST_HZ, bands + 1) * length / SAMPLE_RATE).astype(int))
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel_with(fastmath=True)
 def _align(windows: np.ndarray, aligned: np.ndarray, onsets: np.ndarray) -> None:
     """Cut each window around its first impact, in units of the noise before it, with that impact positive.
 
@@ -137,7 +137,8 @@ def _align(windows: np.ndarray, aligned: np.ndarray, onsets: np.ndarray) -> None
         if onset < 0:
             sums = np.cumsum(samples)
             found, signal = 1, np.zeros(WINDOW, np.float32)
-            signal[_SMOOTHING // 2 : -_SMOOTHING // 2] = sums[_SMOOTHING:] - sums[:-_SMOOTHING]
+            for index in range(WINDOW - _SMOOTHING):  # assigning to a slice takes four seconds to compile
+                signal[_SMOOTHING // 2 + index] = sums[_SMOOTHING + index] - sums[index]
             swell = np.abs(signal[2000:9000])
             onset = _first_above(signal, max(5.5 * signal[:2000].std(), 0.3 * swell.max()), 2000, 9000)
             if onset < 0:
@@ -153,7 +154,7 @@ def _align(windows: np.ndarray, aligned: np.ndarray, onsets: np.ndarray) -> None
         onsets[row, 0], onsets[row, 1] = (onset - STRIKE_INDEX) / 1000, found
 
 
-@numba.njit(cache=True)
+@helper
 def _first_above(samples: np.ndarray, level: float, first: int, last: int) -> int:
     for index in range(first, last):
         if abs(samples[index]) > level:

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-import numba
 import numpy as np
 from scipy.spatial import KDTree
 
 from ...errors import InputError
+from ...kernels import kernel_with
 
 CLOUD_POINTS = 2000  # in a reconstruction, as in the paper
 TRUTH_POINTS = 5000
@@ -35,7 +35,7 @@ def even_subset(points: np.ndarray, count: int, weights: np.ndarray | None = Non
     return _farthest_first(x, y, z, np.square(weights, dtype=np.float32), min(count, len(points)))
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel_with(fastmath=True)
 def _farthest_first(x: np.ndarray, y: np.ndarray, z: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
     # Positive floats sort as their bits do. With the index in the low bits, one vectorised maximum finds the point.
     chosen, gaps = np.empty(count, np.int64), np.empty(len(x), np.float32)

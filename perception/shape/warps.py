@@ -1,8 +1,8 @@
 """Numba kernels that bend templates to touch the fingers and to stay out of the space that they swept."""
 
-import numba
 import numpy as np
 
+from ...kernels import fast_kernel, helper
 from .templates import FIELD_STEP, GRID, MARGIN
 
 # A warp's numbers: its shift in metres, its turn, the logarithms of its width, its squash along x against y
@@ -17,26 +17,26 @@ _STRIDE_X, _STRIDE_Y = GRID[1] * GRID[2], GRID[2]
 _NARROWEST = 0.55
 
 
-@numba.njit(cache=True, fastmath=True, inline="always")
+@helper
 def _chebyshev(level: float) -> tuple[float, ...]:
     second = 2 * level * level - 1
     third = 2 * level * second - level
     return level, second, third, 2 * second * second - 1, 2 * second * third - level
 
 
-@numba.njit(cache=True, inline="always")
+@helper
 def _profile(warp: np.ndarray) -> tuple[float, ...]:
     return warp[PROFILE], warp[PROFILE + 1], warp[PROFILE + 2], warp[PROFILE + 3], warp[PROFILE + 4]
 
 
-@numba.njit(cache=True, fastmath=True, inline="always")
+@helper
 def _narrowing(profile: tuple[float, ...], level: float) -> float:
     """The factor from a warped shape's widths to its template's, at a `level` from -1 (foot) to 1 (top)."""
     a, b, c, d, e = _chebyshev(level)
     return max(1 + profile[0] * a + profile[1] * b + profile[2] * c + profile[3] * d + profile[4] * e, _NARROWEST)
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@helper
 def _frame(warp: np.ndarray, size: np.ndarray) -> tuple[float, ...]:
     return (
         np.cos(warp[YAW]),
@@ -51,7 +51,7 @@ def _frame(warp: np.ndarray, size: np.ndarray) -> tuple[float, ...]:
     )
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@fast_kernel
 def _unwarp(places: np.ndarray, size: np.ndarray, warp: np.ndarray, moved: np.ndarray) -> None:
     """Fill `moved` (5, n) with where `places` (3 or more, n) lie on the template, their levels and narrowings."""
     cosine, sine, shrink_x, shrink_y, shrink_z, per_level = _frame(warp, size)[:6]
@@ -65,7 +65,7 @@ def _unwarp(places: np.ndarray, size: np.ndarray, warp: np.ndarray, moved: np.nd
         moved[2, index], moved[3, index], moved[4, index] = z, level, narrowing
 
 
-@numba.njit(cache=True, fastmath=True, inline="always", error_model="numpy")
+@helper
 def _measure(
     field: np.ndarray, frame: tuple[float, ...], x: float, y: float, z: float, narrowing: float, limit: float
 ) -> tuple[float, ...]:
@@ -104,14 +104,14 @@ def _measure(
     return distance * length * scale, slope_x * scale, slope_y * scale, slope_z * scale, x, y, z
 
 
-@numba.njit(cache=True, inline="always")
+@helper
 def _pillar(field: np.ndarray, node: int) -> tuple[float, float]:
     """A node's value, and the rise to the one above. Unsigned indices spare the test for negative ones."""
     low = np.float64(field[np.uint64(node)])
     return low, field[np.uint64(node + 1)] - low
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@helper
 def _misfit(
     field: np.ndarray,
     frame: tuple[float, ...],
@@ -160,7 +160,7 @@ def _misfit(
     return (_TAIL + 1) / 2 * (cost + np.log(product)), count
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@helper
 def _solve(system: np.ndarray, step: np.ndarray) -> None:
     """Solve a positive definite system, given its upper half and right side. LAPACK's overhead would dominate."""
     for pivot in range(len(step)):
@@ -175,7 +175,7 @@ def _solve(system: np.ndarray, step: np.ndarray) -> None:
         step[row] = total / system[row, row]
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@fast_kernel
 def fit_warps(
     fields: np.ndarray,
     sizes: np.ndarray,
@@ -240,7 +240,7 @@ def fit_warps(
     return costs
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@fast_kernel
 def distances_to(field: np.ndarray, size: np.ndarray, warp: np.ndarray, places: np.ndarray) -> np.ndarray:
     """(n,) m from `places` (n, 3) to a warped template; negative inside it."""
     frame, moved, distances = _frame(warp, size), np.empty((5, len(places))), np.empty(len(places))
@@ -251,7 +251,7 @@ def distances_to(field: np.ndarray, size: np.ndarray, warp: np.ndarray, places: 
     return distances
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@fast_kernel
 def warped(points: np.ndarray, size: np.ndarray, warp: np.ndarray) -> np.ndarray:
     """Where a template's `points` (n, 3) go."""
     cosine, sine, shrink_x, shrink_y, shrink_z, per_level = _frame(warp, size)[:6]
