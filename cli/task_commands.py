@@ -1,6 +1,5 @@
 """`train`, `evaluate` and `predict`: their commands are made from the functions in `workflows/tasks`."""
 
-import importlib
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
@@ -11,8 +10,9 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import click
 
 from ..errors import InputError, unknown_name
-from ..workflows.tasks import task_summaries
+from ..workflows import tasks
 from .output import json_option, show
+from .task_signatures import deferred
 
 
 class TaskGroup(click.Group):
@@ -22,17 +22,17 @@ class TaskGroup(click.Group):
         super().__init__(name, help=summary, subcommand_metavar="TASK [ARGS]...")
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(task_summaries())
+        return list(tasks.task_summaries())
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Tasks"):
-            formatter.write_dl(list(task_summaries().items()))
+            formatter.write_dl(list(tasks.task_summaries().items()))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         task = cmd_name.lower()
-        if task not in task_summaries():
-            raise unknown_name("task", cmd_name, task_summaries())
-        function = getattr(importlib.import_module(f"..workflows.tasks.{task}", __package__), str(self.name), None)
+        if task not in tasks.task_summaries():
+            raise unknown_name("task", cmd_name, tasks.task_summaries())
+        function = deferred(f"{tasks.__name__}.{task}", str(self.name))
         if function is None:
             raise InputError(f"the task {task!r} has nothing to {self.name}")
         return command_from(task, function)

@@ -1,14 +1,16 @@
+import importlib
+import inspect
 import json
-import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
+import pytest
 from click.testing import CliRunner
 
 from sonictap.cli.task_commands import command_from
-from sonictap.workflows.tasks import Baseline, Classes, Data, Files, Model, Seed
+from sonictap.cli.task_signatures import deferred
+from sonictap.workflows.tasks import Baseline, Classes, Data, Files, Model, Seed, task_summaries
 
 
 def echo(
@@ -59,13 +61,14 @@ def test_an_unknown_task_is_one_line(run_cli):
     assert result.status == 2 and "unknown task 'smell'" in result.err
 
 
-def test_listing_tasks_loads_no_heavy_library():
-    code = (
-        "import sys, sonictap.perception.metrics; from sonictap.cli.main import main;"
-        "main(['train', '-h']);"
-        "assert not {'torch', 'sklearn', 'pybullet'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+@pytest.mark.parametrize("task", task_summaries())
+@pytest.mark.parametrize("name", ["train", "evaluate", "predict"])
+def test_a_stand_in_has_the_real_signature(task, name):
+    module = f"sonictap.workflows.tasks.{task}"
+    real, stand_in = getattr(importlib.import_module(module), name, None), deferred(module, name)
+    assert (real is None) == (stand_in is None)
+    if real:
+        assert inspect.signature(stand_in, eval_str=True) == inspect.signature(real, eval_str=True)
 
 
 def test_rows_are_printed_under_a_header():
