@@ -8,10 +8,11 @@ import json
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sonictap.assets import catalogue
-from sonictap.assets.materials import MATERIAL_CLASSES, draw_material
+from sonictap.assets.materials import MATERIAL_CLASSES, Material, draw_material
 from sonictap.twin.modes import solve
 from sonictap.workflows.collect_plan import catalogue_sample
 
@@ -91,12 +92,12 @@ def published(label: str) -> np.ndarray:
     return np.array([pair for law in laws for pair in zip(QUOTED_HZ, law, strict=True)]).reshape(-1, 2)
 
 
-def drawn(label: str) -> list:
+def drawn(label: str) -> list[Material]:
     rng = np.random.default_rng(0)
     return [draw_material(label, rng) for _ in range(DRAWS)]
 
 
-def loss_band(materials: list, hertz: np.ndarray) -> np.ndarray:
+def loss_band(materials: list[Material], hertz: np.ndarray) -> np.ndarray:
     """The 1st, 50th and 99th percentiles (3, n) of the loss factor."""
     return np.percentile([one.decay_rates(hertz) / (np.pi * hertz) for one in materials], [1, 50, 99], axis=0)
 
@@ -108,11 +109,11 @@ def tally(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> str:
 def twin_pitches(label: str, count: int) -> list[np.ndarray]:
     """The solved frequencies (Hz) of up to `count` training objects made of this class alone."""
     plain = {entry.name for entry in catalogue.entries("train") if entry.materials == (label,)}
-    names = [name for name in catalogue_sample(750, "train") if name in plain][:count]
+    names = [name for name in catalogue_sample(420, "train") if name in plain][:count]
     return [solve(catalogue.build(name)).frequencies_hz for name in names]
 
 
-def draw_damping(axes, label: str) -> None:
+def draw_damping(axes: Axes, label: str) -> None:
     hertz = np.geomspace(200, 16e3, 40)
     low, middle, high = loss_band(drawn(label), hertz)
     axes.fill_between(hertz, low, high, color="C0", alpha=0.25, linewidth=0, label="twin, middle 98%")
@@ -122,7 +123,7 @@ def draw_damping(axes, label: str) -> None:
     axes.set(xscale="log", yscale="log", title=label, ylim=(2e-4, 0.3), xlabel="Hz")
 
 
-def draw_pitches(axes, twin: list[np.ndarray], label: str) -> None:
+def draw_pitches(axes: Axes, twin: list[np.ndarray], label: str) -> None:
     for offset, objects, colour in ((0, twin, "C0"), (len(twin) + 1, [hertz for hertz, _ in recorded(label)], "C1")):
         for row, hertz in enumerate(sorted(objects, key=np.min)):
             axes.plot(hertz, np.full(len(hertz), offset + row), "|", color=colour, markersize=4)
