@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -14,7 +15,16 @@ from .library import ObjectSpec, file_stamp, parse_spec, read_library
 from .meshes.substance import mass, with_mass_note
 from .objects import ObjectModel
 
-__all__ = ["ObjectSource", "ObjectSpec", "fit_problem", "list_objects", "load_object", "mass", "resolve_spec"]
+__all__ = [
+    "ObjectSource",
+    "ObjectSpec",
+    "fit_problem",
+    "list_objects",
+    "load_object",
+    "mass",
+    "objects_by_name",
+    "resolve_spec",
+]
 
 ObjectSource = str | os.PathLike[str] | Mapping[str, Any] | ObjectSpec | ObjectModel
 
@@ -23,6 +33,7 @@ HAND_HEIGHTS = (0.03, 0.30)  # m
 HAND_WIDTH = 0.14  # m
 
 _OTHER_MESH_SUFFIXES = (".3mf", ".fbx", ".usdz", ".step", ".stp", ".3ds", ".wrl")
+_YAML_SUFFIXES = (".yaml", ".yml")
 _YAML_SOURCE = re.compile(r"(.+\.ya?ml)(?::(.+))?", re.IGNORECASE)
 _LABELS = {"name", "category", "sealed"}
 # An option replaces those that say the same thing another way.
@@ -65,7 +76,7 @@ def list_objects(folder_or_library: str | os.PathLike[str]) -> list[str]:
         for file in path.rglob("*")
         if file.is_file() and not any(step.startswith(".") for step in file.relative_to(path).parts)
     )
-    libraries = [file for file in files if file.suffix.lower() in (".yaml", ".yml")]
+    libraries = [file for file in files if file.suffix.lower() in _YAML_SUFFIXES]
     described = {spec.mesh.resolve() for file in libraries for spec in read_library(file).values() if spec.mesh}
     sources = [source for file in libraries for source in list_objects(file)]
     sources += [str(f) for f in files if f.suffix.lower() in MESH_SUFFIXES and f.resolve() not in described]
@@ -75,6 +86,28 @@ def list_objects(folder_or_library: str | os.PathLike[str]) -> list[str]:
     if not sources:
         raise InputError(f"{path} holds no YAML file and no mesh ({', '.join(MESH_SUFFIXES)})")
     return sources
+
+
+def objects_by_name(source: str | os.PathLike[str] | Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """A source for each object of a folder or a library, or for one object, under the name that recordings give it.
+
+    A mapping's options, such as `material`, go to every one.
+    """
+    options = dict(source) if isinstance(source, Mapping) else {"object": source}
+    given = os.fspath(options.pop("mesh", None) or options.pop("object", ""))
+    root = Path(given).expanduser()
+    found = list_objects(root) if root.is_dir() or root.suffix.lower() in _YAML_SUFFIXES else [given]
+    specs = [_look_up(item) for item in found]
+    names = [(spec and spec.name) or Path(item).stem for item, spec in zip(found, specs, strict=True)]
+    uses, objects = Counter(names), {}
+    for name, item in zip(names, found, strict=True):
+        # Scans often come as mug/model.obj and can/model.obj.
+        if uses[name] > 1 and not _YAML_SOURCE.fullmatch(item):
+            name = Path(item).relative_to(root).as_posix()
+        if name in objects:
+            raise InputError(f"{given} has two objects named {name!r}; rename one")
+        objects[name] = {"name": name, **options, "object": item}
+    return objects
 
 
 def fit_problem(model: ObjectModel) -> str | None:

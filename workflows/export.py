@@ -3,9 +3,12 @@
 import dataclasses
 import json
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from urllib.parse import quote
 
+import matplotlib
 import numpy as np
 import trimesh
 from PIL import Image, ImageDraw, ImageFont
@@ -22,7 +25,8 @@ EXPORT_FORMAT = 1
 _PALETTE = np.array([CLASS_COLOURS[label] for label in MATERIAL_CLASSES], np.uint8)
 
 _TILE, _CAPTION, _LEGEND = 128, 16, 28  # pixels
-_COLUMNS = 15
+_COLUMNS, _MOST_LETTERS = 15, 24
+_FONT = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")  # Pillow's own has no accents
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 # Rows: rightwards, upwards and towards an eye that looks down by 22 degrees.
 _VIEW = trimesh.transformations.euler_matrix(np.radians(-68), 0, np.radians(-22), "rxyz")[:3, :3]
@@ -48,6 +52,11 @@ def _description(model: ObjectModel) -> dict[str, object]:
     }
 
 
+def _file_stem(name: str) -> str:
+    """A name that stays in its folder on any system. Characters are escaped, so that two names never meet."""
+    return re.sub(r"[^\w -]", lambda match: quote(match[0], safe="").replace(".", "%2E"), name)
+
+
 def export_object(model: ObjectModel, folder: str | Path) -> None:
     """Write the object's mesh as NAME.ply, its labelled cloud as NAME.npz and its constants as NAME.json."""
     Path(folder).mkdir(parents=True, exist_ok=True)
@@ -59,9 +68,10 @@ def export_object(model: ObjectModel, folder: str | Path) -> None:
         face_attributes={"material": classes},
         process=False,
     )
-    mesh.export(Path(folder, f"{model.name}.ply"))
+    stem = _file_stem(model.name)
+    mesh.export(Path(folder, f"{stem}.ply"))
     np.savez(
-        Path(folder, f"{model.name}.npz"),
+        Path(folder, f"{stem}.npz"),
         points=cloud.points.astype(np.float32),
         normals=cloud.normals.astype(np.float32),
         classes=cloud.classes.astype(np.uint8),
@@ -69,7 +79,7 @@ def export_object(model: ObjectModel, folder: str | Path) -> None:
         class_names=np.array(MATERIAL_CLASSES),
     )
     description = {"format": EXPORT_FORMAT, "name": model.name, "category": model.category}
-    Path(folder, f"{model.name}.json").write_text(json.dumps(description | _description(model), indent=1))
+    Path(folder, f"{stem}.json").write_text(json.dumps(description | _description(model), indent=1))
 
 
 def export_catalogue(folder: str | Path, entries: Sequence[catalogue.Entry] | None = None) -> None:
@@ -92,23 +102,28 @@ def draw_object(model: ObjectModel, size: int = _TILE) -> Image.Image:
     return Image.fromarray(colours[seen].reshape(2 * size, 2 * size, 3)).reduce(2)
 
 
-def draw_contact_sheet(path: str | Path, names: Sequence[str] | None = None) -> None:
-    """Save one picture of these catalogue objects, or of them all, with their names."""
+def catalogue_pictures(names: Sequence[str]) -> Iterator[tuple[str, Image.Image]]:
+    return ((name, draw_object(catalogue.build(name))) for name in _progress(names, "Drawing"))
+
+
+def draw_contact_sheet(path: str | Path, pictures: Iterable[tuple[str, Image.Image]]) -> None:
+    """Save names with their pictures from `draw_object`, as one picture."""
     path = Path(path)
     if path.suffix.lower() not in _PICTURE_SUFFIXES:
         raise InputError(f"cannot save a picture as {path.name}; end its name in {', '.join(_PICTURE_SUFFIXES)}")
     path.parent.mkdir(parents=True, exist_ok=True)
-    names = catalogue.names() if names is None else names
-    columns = max(_COLUMNS, math.isqrt(len(names)))
-    height = _LEGEND + math.ceil(len(names) / columns) * (_TILE + _CAPTION)
+    tiles = list(pictures)
+    columns = max(len(CLASS_COLOURS), min(len(tiles) + 1, _COLUMNS), math.isqrt(len(tiles)))
+    height = _LEGEND + math.ceil(len(tiles) / columns) * (_TILE + _CAPTION)
     sheet = Image.new("RGB", (columns * _TILE, height), "white")
     pen = ImageDraw.Draw(sheet)
-    large, small = ImageFont.load_default(15), ImageFont.load_default(10)
+    large, small = (ImageFont.truetype(_FONT, size) for size in (14, 9))
     for place, (label, colour) in enumerate(CLASS_COLOURS.items()):
         pen.rectangle((place * _TILE + 8, 7, place * _TILE + 22, 21), colour, "grey")
         pen.text((place * _TILE + 28, 14), label, "black", large, anchor="lm")
-    for place, name in enumerate(_progress(names, "Drawing")):
+    for place, (name, picture) in enumerate(tiles):
         left, top = place % columns * _TILE, _LEGEND + place // columns * (_TILE + _CAPTION)
-        sheet.paste(draw_object(catalogue.build(name)), (left, top))
-        pen.text((left + _TILE // 2, top + _TILE), name, "black", small, anchor="ma")
+        sheet.paste(picture, (left, top))
+        caption = name if len(name) <= _MOST_LETTERS else f"{name[: _MOST_LETTERS - 1]}\N{HORIZONTAL ELLIPSIS}"
+        pen.text((left + _TILE // 2, top + _TILE), caption, "black", small, anchor="ma")
     sheet.save(path)

@@ -12,10 +12,11 @@ from tqdm import tqdm
 
 from ..assets import materials
 from ..assets.clouds import labelled_cloud
-from ..assets.loading import ObjectSource, list_objects, load_object
+from ..assets.loading import ObjectSource, ObjectSpec, load_object, objects_by_name
 from ..assets.objects import ObjectModel
 from ..errors import InputError, unknown_name
 from ..recordings import DatasetWriter, Episode, EpisodeInfo, open_dataset
+from ..recordings.importers.sources import folded
 from ..recordings.labelling import register
 
 # A shaken object has left its base, so those contacts say nothing of where it stood.
@@ -90,7 +91,7 @@ def label_dataset(
     # The same labels resume an interrupted copy, and any others are refused.
     placed = {key: result.info.metadata.get("labelling") for key, result in results.items()}
     with DatasetWriter(out, episodes.settings | {"labelled": {"from": episodes.digest, "as": placed}}) as writer:
-        for episode in episodes:
+        for episode in tqdm(episodes, "copying", unit="episode", disable=None if progress else True, leave=False):
             result = results.get(episode.key, _Labelled(episode.info, {}))
             if episode.key not in writer:
                 steps, arrays = _steps(episode, result.materials), episode.arrays() | result.arrays
@@ -103,26 +104,21 @@ def label_dataset(
     return report
 
 
-def _library(model: ObjectSource | None) -> dict[str, str] | None:
+def _library(model: ObjectSource | None) -> dict[str, dict[str, Any]] | None:
     """The sources in a folder or a library of several objects, by name."""
-    if not isinstance(model, str | Path):
+    if model is None or isinstance(model, ObjectSpec | ObjectModel):
         return None
-    path = Path(model).expanduser()
-    if not (path.is_dir() or path.suffix.lower() in (".yaml", ".yml")):
+    sources = objects_by_name(model)
+    given = model.get("object", "") if isinstance(model, Mapping) else model
+    if len(sources) == 1 and not (given and Path(given).expanduser().is_dir()):
         return None
-    sources = list_objects(path)
-    if len(sources) == 1 and not path.is_dir():
-        return None
-    return {
-        (Path(source).stem if Path(source).is_file() else source.rpartition(":")[2]).casefold(): source
-        for source in sources
-    }
+    return {folded(name): source for name, source in sources.items()}
 
 
-def _look_up(library: dict[str, str], name: str) -> str:
-    if name.casefold() not in library:
+def _look_up(library: dict[str, dict[str, Any]], name: str) -> dict[str, Any]:
+    if folded(name) not in library:
         raise unknown_name("model", name, library)
-    return library[name.casefold()]
+    return library[folded(name)]
 
 
 def _contacts(episode: Episode) -> Iterator[tuple[int, dict[str, Any], np.ndarray]]:
@@ -179,7 +175,7 @@ def _registered(
         "ambiguous": int(fit.ambiguous.sum()),
     }
     report.fits.append({"episode": episode.key} | labelling)
-    notes = list(model.notes)
+    notes = [f"{model.name}: {' '.join(model.notes)}"] if model.notes else []
     if fit.ambiguous.mean() > 0.2 and yaw is None:
         notes.append(f"{model.name} fits in several poses that disagree on materials; --yaw or --base-height chooses")
     report.notes += [note for note in notes if note not in report.notes]

@@ -44,7 +44,7 @@ def find_cavity(parts: Sequence[Part]) -> tuple[Cavity | None, bool]:
     radii = np.sqrt((reaches**2).mean(axis=1))
     if radii.max() < _LEAST_SIZE or np.trapezoid(np.pi * radii**2, heights) < _LEAST_ROOM * mesh.area**1.5:
         return None, False
-    return Cavity(heights, radii, (float(centre[0]), float(centre[1]))), covered and last == _LEVELS
+    return Cavity(heights, radii, (float(centre[0]), float(centre[1]))), bool(covered and last == _LEVELS)
 
 
 def _cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ LABEL_NAMES = ("label", "material", "category", "contents")
 
 _LABEL_HEADINGS = ("label", "labels", "class", "class_name", *LABEL_NAMES[1:], "gesture", "texture", "target")
 _OBJECT_HEADINGS = ("object_id", "object", "object_name")
+_ROW_NUMBERS = ("column_1", "unnamed_0", "index")  # as pandas and R save them
 _SPLITS = ("train", "training", "val", "valid", "validation", "test", "testing")
 _NOT_DATA = ("readme", "license", "licence", "notes", "__macosx", "@eadir")
 _SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".xlsm", ".ods", ".numbers")
@@ -230,7 +231,7 @@ def _label_key(headings: list[str], label_column: str | None, table: Path, listi
             raise unknown_name(f"column of {table}", label_column, others)
         return column_key(label_column)
     known = [key for key in _LABEL_HEADINGS if key in others]
-    unknown = [key for key in others if key not in (*_OBJECT_HEADINGS, "split", *RATE_NAMES)]
+    unknown = [key for key in others if key not in (*_OBJECT_HEADINGS, "split", *RATE_NAMES, *_ROW_NUMBERS)]
     if not known and len(unknown) > 1:
         raise InputError(f"{table} has no column called label; choose one of {', '.join(others)} with --label-column")
     key = next(iter(known + unknown), "")

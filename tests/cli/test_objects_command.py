@@ -53,3 +53,21 @@ def test_bad_options(run_cli, arguments, cause):
     result = run_cli("objects", *arguments)
     assert (result.status, result.out) == (2, "")
     assert cause in result.err
+
+
+def test_own_objects_are_checked_drawn_and_exported(run_cli, tmp_path):
+    scans = tmp_path / "mes scans é"
+    for folder, height in (("box", 100), ("tower", 450)):
+        (scans / folder).mkdir(parents=True)
+        trimesh.creation.box((30, 40, height)).export(scans / folder / "model.stl")
+    (scans / "vase.3mf").write_text("PK")
+    (scans / "more.yaml").write_text("'../<b>=x: y': {object: hammer-000}")
+    options = ("--solid", "--density", 500, "--sheet", tmp_path / "a.png", "--export", tmp_path / "out", "--json")
+    result = run_cli("objects", scans, *options)
+    found = {row["name"]: row for row in json.loads(result.out)}
+    assert (result.status, list(found)) == (1, ["../<b>=x: y", "box/model.stl", "tower/model.stl", "vase"])
+    box = found["box/model.stl"]
+    assert (box["problem"], [box["height"], box["width"], box["mass"]]) == (None, pytest.approx([0.1, 0.05, 0.06]))
+    assert "too large" in found["tower/model.stl"]["problem"] and "export it as" in found["vase"]["problem"]
+    assert len(list((tmp_path / "out").glob("*.ply"))) == 3 and (tmp_path / "a.png").is_file()
+    assert "new or empty folder" in run_cli("objects", scans, "--export", scans).err

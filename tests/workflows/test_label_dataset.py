@@ -40,6 +40,15 @@ def test_a_library_labels_twin_contacts_at_an_unknown_pose(unlabelled, tmp_path,
     assert other.digest == open_dataset(folder)[1].digest
 
 
+def test_a_folder_takes_mesh_options_and_is_matched_by_the_objects_names(unlabelled, tmp_path, run_cli):
+    (tmp_path / "scans").mkdir()
+    (tmp_path / "scans" / "objects.yaml").write_text("'tools: 1': {object: hammer-000, name: CLAW}")
+    report = run_cli(
+        "label", unlabelled[0], tmp_path / "scans", "--material", "glass", "--out", tmp_path / "out", "--json"
+    )
+    assert (report.json["labelled_episodes"], list(report.json["materials"])) == (1, ["glass"])
+
+
 def test_one_material_for_the_whole_object(unlabelled, tmp_path, run_cli):
     arguments = ("label", unlabelled[0], "--out", tmp_path / "out", "--material")
     assert "--only" in run_cli(*arguments, "Steel").err
