@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
+
+from ..kernels import kernel
 
 
 class Crossings(NamedTuple):
@@ -29,7 +30,7 @@ def upright_crossings(vertices: np.ndarray, faces: np.ndarray, points: np.ndarra
     return Crossings(*_cross(corners, np.array(faces, np.int64, order="C"), scaled, np.argsort(cells), starts, side))
 
 
-@numba.njit(cache=True)
+@kernel
 def _cross(
     vertices: np.ndarray,
     faces: np.ndarray,

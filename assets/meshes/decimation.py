@@ -4,9 +4,9 @@ A vertex only ever moves onto a neighbour, and no collapse may pinch or turn the
 stays closed, the two sides of a thin wall stay apart, and a subdivided mesh keeps its exact shape.
 """
 
-import numba
 import numpy as np
 
+from ...kernels import helper, kernel
 from .triangles import Mesh
 
 # As shares of the mesh's size. The first is the rounding of a file's coordinates.
@@ -38,14 +38,14 @@ def decimate(mesh: Mesh, size: float, most_faces: int) -> Mesh:
     return Mesh(mesh.vertices[kept], faces)
 
 
-@numba.njit(cache=True)
+@helper
 def _add_plane(quadric: np.ndarray, x: float, y: float, z: float, point: np.ndarray) -> None:
     d = -(x * point[0] + y * point[1] + z * point[2])
     for index, term in enumerate((x * x, y * y, z * z, x * y, x * z, y * z, x * d, y * d, z * d, d * d)):
         quadric[index] += term
 
 
-@numba.njit(cache=True)
+@kernel
 def _quadrics(points: np.ndarray, faces: np.ndarray, normals: np.ndarray, is_edge: np.ndarray) -> np.ndarray:
     """(n, 10): each vertex's summed squared distance to its faces, and to planes that hold open edges."""
     quadrics = np.zeros((len(points), 10))
@@ -63,7 +63,7 @@ def _quadrics(points: np.ndarray, faces: np.ndarray, normals: np.ndarray, is_edg
     return quadrics
 
 
-@numba.njit(cache=True)
+@helper
 def _between(points: np.ndarray, start: int, end: int) -> tuple[float, float, float]:
     return (
         points[end, 0] - points[start, 0],
@@ -72,14 +72,14 @@ def _between(points: np.ndarray, start: int, end: int) -> tuple[float, float, fl
     )
 
 
-@numba.njit(cache=True)
+@helper
 def _error(q: np.ndarray, row: int, x: float, y: float, z: float) -> float:
     squares = q[row, 0] * x * x + q[row, 1] * y * y + q[row, 2] * z * z + q[row, 9]
     products = q[row, 3] * x * y + q[row, 4] * x * z + q[row, 5] * y * z
     return squares + 2 * (products + q[row, 6] * x + q[row, 7] * y + q[row, 8] * z)
 
 
-@numba.njit(cache=True)
+@helper
 def _normal(points: np.ndarray, a: int, b: int, c: int) -> tuple[float, float, float, float]:
     """A triangle's unit normal, and roughly its width over its length."""
     u, v, w = _between(points, a, b)
@@ -94,7 +94,7 @@ def _normal(points: np.ndarray, a: int, b: int, c: int) -> tuple[float, float, f
     )
 
 
-@numba.njit(cache=True)
+@helper
 def _may_collapse(
     points: np.ndarray,
     faces: np.ndarray,
@@ -134,7 +134,7 @@ def _may_collapse(
     return len(own) + len(theirs) > 6 or on_edge
 
 
-@numba.njit(cache=True)
+@kernel
 def _collapse(
     points: np.ndarray,
     faces: np.ndarray,
