@@ -14,7 +14,7 @@ def command(dataset: Path, out: Path, as_json: bool) -> None:
     """Write a data set's taps as `x y z a v f i` files with their audio."""
     from ..workflows.tap_export import export_taps
 
-    report = export_taps(dataset, out)
+    report = export_taps(dataset, out, progress=True)
     text = f"{report.episodes} tap files with {report.taps} taps and {report.sounds} sounds in {out}"
     if report.without_taps:
         text += f"\n{report.without_taps} episodes have no taps and were left out"

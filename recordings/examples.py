@@ -1,5 +1,6 @@
 """Random access to a data set's signals. Both classes are map-style data sets for torch's `DataLoader`."""
 
+import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -41,6 +42,8 @@ class Clips:
         self._build(episodes, values, name, where=None)
 
     def _build(self, episodes: Iterable[Episode], values: Sequence[str], name: str, where: str | None) -> None:
+        if isinstance(episodes, str | os.PathLike):
+            raise InputError(f"give episodes, such as open_dataset({os.fspath(episodes)!r}), and not their folder")
         self.episodes = list(episodes)
         self.name = name
         names = [values] if isinstance(values, str) else list(values)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import unicodedata
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
@@ -55,9 +56,9 @@ def import_recordings(
     interrupted import and adds new files. Raises `InputError` if nothing can be imported.
     """
     source, out, how = Path(source).expanduser(), Path(out).expanduser(), Reading(**reading)
-    listing = list_recordings(source, table=Path(table) if table else None, label_column=label_column)
-    _name_materials(listing.entries, material and materials.material(material).label)
+    listing = list_recordings(source, table=Path(table).expanduser() if table else None, label_column=label_column)
     report = ImportReport(str(out), notes=listing.notes)
+    _name_materials(listing.entries, material and materials.material(material).label, report.notes)
     for name, flaw in listing.problems:
         report.add_problem(name, flaw, imported=False)
     settings = {"made_by": "import", **asdict(how)}
@@ -101,7 +102,8 @@ def import_recordings(
 
 
 def _key(name: str) -> str:
-    readable = re.sub(r"[^A-Za-z0-9_]+", "-", name.rpartition(".")[0]).strip("-_")[:80]
+    unaccented = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    readable = re.sub(r"[^A-Za-z0-9_]+", "-", unaccented.rpartition(".")[0]).strip("-_")[:80]
     return f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:12]}".lstrip("-")
 
 
@@ -112,10 +114,16 @@ def _material_class(name: str) -> str | None:
         return None
 
 
-def _name_materials(entries: list[Entry], whole: str | None) -> None:
+def _name_materials(entries: list[Entry], whole: str | None, notes: list[str]) -> None:
     """Give the label "material" its class. Labels stand in for it only if every one is a material."""
     labels = {entry.labels["label"] for entry in entries if "label" in entry.labels}
-    labels_are_materials = all(map(_material_class, labels))
+    others = sorted(label for label in labels if not _material_class(label))
+    labels_are_materials = not others
+    if 0 < len(others) <= len(labels) / 2 and not whole and not any("material" in entry.labels for entry in entries):
+        notes.append(
+            f"{others[0]!r} is not a material, so no label is stored as one; "
+            "rename it, or give the table a column called material"
+        )
     for entry in entries:
         named = entry.labels.get("material") or (labels_are_materials and entry.labels.get("label"))
         if whole:

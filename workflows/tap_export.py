@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
 from ..errors import InputError
 from ..recordings import Episode, Signal, open_dataset
@@ -26,7 +27,7 @@ class ExportReport:
     without_taps: int = 0
 
 
-def export_taps(dataset: str | Path, out: str | Path) -> ExportReport:
+def export_taps(dataset: str | Path, out: str | Path, *, progress: bool = False) -> ExportReport:
     """Write `taps/NAME.txt`, `audio/NAME/`, `materials/NAME.json` and `labels.csv` into a new folder."""
     episodes, out = open_dataset(dataset), Path(out).expanduser()
     if out.is_file() or any(out.glob("*")):
@@ -38,7 +39,8 @@ def export_taps(dataset: str | Path, out: str | Path) -> ExportReport:
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".export-") as temporary:
         staged = Path(temporary, "export")
         (staged / "taps").mkdir(parents=True)
-        for number, (episode, stem) in enumerate(zip(episodes, stems, strict=True)):
+        bar = tqdm(episodes, unit="episode", disable=None if progress else True, leave=False)
+        for number, (episode, stem) in enumerate(zip(bar, stems, strict=True)):
             # A dot cannot occur in a stem, so these names never meet.
             name = stem if stem and uses[stem.casefold()] == 1 else f"{stem or 'episode'}.{number}"
             if _export_episode(episode, staged, name, report):

@@ -22,6 +22,7 @@ Kind = Literal["number", "clock", "text"]
 pc: Any = pyarrow.compute  # its functions are made on import, where no type checker sees them
 
 _PIECE = 1 << 20  # characters at a time
+_DECIMAL_COMMA = re.compile(r",(?!\d{3}\b)|\b0,|\d{4},")
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)$"
 
 
@@ -76,11 +77,11 @@ def _pieces(text: str, layout: Layout) -> Iterator[tuple[pa.ListArray, np.ndarra
         lines, trimmed = line + np.arange(len(texts)), pc.utf8_trim_whitespace(texts)
         skipped = pc.or_(pc.starts_with(trimmed, "# "), pc.is_in(trimmed, pa.array([*layout.headings, "#", ""])))
         kept = np.flatnonzero(~skipped.to_numpy(zero_copy_only=False) & (lines >= layout.first_line))
-        if layout.separator == " ":
-            yield pc.utf8_split_whitespace(trimmed.take(kept)), lines[kept]
-        elif '"' in piece:
+        if '"' in piece:
             rows = list(split_rows("\n".join(texts.take(kept).to_pylist()), layout.separator, layout.path))
             yield pa.array([row[1] for row in rows], pa.list_(pa.string())), lines[kept[[row[0] - 1 for row in rows]]]
+        elif layout.separator == " ":
+            yield pc.utf8_split_whitespace(trimmed.take(kept)), lines[kept]
         else:
             yield pc.split_pattern(texts.take(kept), layout.separator), lines[kept]
         start, line = end, lines[-1]
@@ -97,12 +98,10 @@ def _numbers(cells: pa.Array, lines: np.ndarray, marks: set[str], layout: Layout
         plain = pc.split_pattern(pa.array([written.replace(",", ".")]), "\0").flatten()
     new = {mark for mark in ".," if mark in written} - marks
     marks |= new
-    grouped = re.search(r"\d,\d{3}\b", written) if layout.separator == "," and "," in written else None
-    if len(marks) > 1 or grouped:
-        place = grouped.start() if grouped else max(map(written.find, new))
-        raise layout.refuse(
-            lines[written.count("\0", 0, place)], "a comma may mark decimals or thousands; write 1234.5"
-        )
+    # Semicolons go with decimal commas. Otherwise some number must show that 1,234 is not over a thousand.
+    if len(marks) > 1 or ("," in new and layout.separator != ";" and not _DECIMAL_COMMA.search(written)):
+        line = lines[written.count("\0", 0, max(map(written.find, new)))]
+        raise layout.refuse(line, "a comma may mark decimals or thousands; write 1234.5")
     try:
         return plain.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:

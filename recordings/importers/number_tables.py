@@ -30,7 +30,7 @@ class NumberTable:
 def read_number_table(path: Path, *, start_only: bool = False) -> NumberTable:
     """Read columns separated by commas, semicolons, tabs or blanks. A bad cell is refused with its line."""
     text = read_table_text(path, start_only=start_only)
-    start = find_start(text, path, _data_score, blanks=True)
+    start = find_start(text, path, _data_score, blanks=True) or find_start(text, path, _has_two_numbers)
     if start is None:
         raise InputError(f"{path}: holds no rows of plain numbers, and no column of file names")
     separator, (first_line, _) = start
@@ -42,7 +42,7 @@ def read_number_table(path: Path, *, start_only: bool = False) -> NumberTable:
     head = [row, *islice((row for row in rows if not row[1][0].startswith("#")), judged)]
     if len(head) > 1 and _are_column_numbers(head[0][1], head[1][1]):
         above.append(head.pop(0))
-    headings = _headings([cells for _, cells in above], len(head[0][1]))
+    headings = _headings([cells for _, cells in above], [cells for _, cells in head], separator)
     width = len(headings or head[0][1])
     samples = [[cells[column] for _, cells in head if column < len(cells)] for column in range(width)]
     kinds: list[Kind] = list(map(_kind, samples))
@@ -89,14 +89,23 @@ def _data_score(cells: list[str]) -> float:
     return 1 + sum(parsed) / len(filled) if 2 * meant > len(filled) and not is_comment else 0
 
 
+def _has_two_numbers(cells: list[str]) -> bool:
+    return sum(parse_number(cell) is not None for cell in cells) > 1 and not cells[0].startswith("#")
+
+
 def _are_column_numbers(cells: list[str], below: list[str]) -> bool:
     """Whether a row is the 0, 1, 2 that pandas writes over unnamed columns."""
     names = cells if cells[0] else cells[1:]
     return names == [str(column) for column in range(len(names))] and any("." in cell for cell in below)
 
 
-def _headings(above: list[list[str]], width: int) -> list[str] | None:
-    rows = [row[1:] if row[0] == "#" else row for row in above[-2:]]
+def _headings(above: list[list[str]], body: list[list[str]], separator: str) -> list[str] | None:
+    rows, width = [row[1:] if row[0] in ("#", "%") else row for row in above[-2:]], len(body[0])
+    if rows and separator == " " and len(rows[-1]) > max(map(len, body)):
+        return None  # a title, or headings with blanks in them, which cannot be matched to the columns
+    first = [cells[0] for cells in body[:3]]
+    if rows and len(rows[-1]) == width - 1 > 1 and first in (["0", "1", "2"], ["1", "2", "3"]):
+        return ["", *rows[-1]]  # R and pandas print row numbers under no heading
     if len(rows) == 2 and len(rows[0]) >= max(width, len(rows[1])) and all(map(_UNIT.fullmatch, rows[1])):
         units = rows[1] + [""] * (len(rows[0]) - len(rows[1]))
         return [

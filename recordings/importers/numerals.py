@@ -13,7 +13,7 @@ _GROUP_BLANK = re.compile(
 )
 # 1,234.5 and 1.234,5 and 1,234,567. With one mark alone, 1,234 could be either.
 _GROUPED = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:(?:,\d{3})+(?=\.\d)|(?:\.\d{3})+(?=,\d)|(?:,\d{3}){2,}\b)")
-_TIME_OF_DAY = re.compile(r"(?:[\d./-]+,? +)?(\d+):(\d\d):(\d\d(?:[.,]\d+)?)(?: ?[ap]m)?", re.IGNORECASE)
+_TIME_OF_DAY = re.compile(r"(?:[\d./-]+,? +|\d+ days? )?(\d+):(\d\d):(\d\d(?:[.,]\d+)?)(?: ?[ap]m)?", re.IGNORECASE)
 
 
 def plain_numerals(text: str) -> str:

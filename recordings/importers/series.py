@@ -118,9 +118,11 @@ def _read_table(path: Path, name: str, rate: float | None) -> Series:
     names = [name.replace(f"{NOT_UNICODE}s", "\N{MICRO SIGN}s") for name in headings or ()]
     names = names or [f"column {column + 1}" for column in range(len(columns))]
     clocks = [column for column, name in enumerate(names) if _is_time(name) or _tells_time(name, columns[column])]
-    # An unnamed first column that rises evenly is the time, or a count of the rows.
-    counts = len(names) > 1 and (not headings or column_key(names[0]) in _COUNTERS) and _rises_evenly(columns[0])
-    kept = [column for column in range(counts, len(names)) if column not in clocks]
+    counters = [0] if len(names) > 1 and _counts_rows(columns[0], names[0] if headings else "", bool(clocks)) else []
+    # With no headings, the time is the first column that rises evenly, after any row numbers.
+    if not headings and len(names) > 2 and counters and (np.diff(columns[0]) == 1).all() and _rises_evenly(columns[1]):
+        clocks = [1]
+    kept = sorted(set(range(len(names))) - {*clocks, *counters})
     series = Series({name: columns[kept]} if kept else {}, rate)
     series.metadata["channel_names"] = [names[column] for column in kept]
     if table.text_headings:
@@ -129,10 +131,16 @@ def _read_table(path: Path, name: str, rate: float | None) -> Series:
         series.flaws.append(Flaw("truncated", f"breaks off within line {table.lines[-1] + 1}"))
     if len(gaps := table.lines[~np.isfinite(table.columns).all(axis=0)]):
         series.flaws.append(Flaw("non-finite", f"line {gaps[0]} has an empty cell, NaN or infinity", fatal=True))
-    elif clocks or counts:
+    elif clocks or counters:
         best = max(clocks, key=lambda c: (bool(_time_unit(names[c])), len(np.unique(columns[c]))), default=0)
         _apply_times(series, names[best], columns[best], path)
     return series
+
+
+def _counts_rows(values: np.ndarray, heading: str, beside_clock: bool) -> bool:
+    """Whether a first column is no channel: an unnamed time, or row numbers."""
+    numbered = beside_clock and len(values) > 2 and bool((np.diff(values) == 1).all())
+    return numbered or (column_key(heading) in _COUNTERS and _rises_evenly(values))
 
 
 def _rises_evenly(values: np.ndarray) -> bool:

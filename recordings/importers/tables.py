@@ -16,6 +16,7 @@ MOST_LINE_CHARACTERS = 16_000_000
 START_BYTES = 1 << 16  # what is read to tell the kind of table
 
 _SEPARATORS = ("\t", ";", ",", "|")
+_WORD = re.compile(r'"[^"]*"|\S+(?: [(\[][^\d\s]\S*[)\]])?')  # "time (s)" is one
 
 Row = tuple[int, list[str]]  # a line number, from 1, and that line's cells
 
@@ -39,7 +40,9 @@ def split_rows(text: str, separator: str, path: Path) -> Iterator[Row]:
     """The rows that hold anything, up to their last filled cell. A space stands for any run of blanks."""
     lines = _lines(text, path)
     if separator == " ":
-        yield from ((number, line.split()) for number, line in enumerate(lines, 1) if line.strip())
+        for number, line in enumerate(lines, 1):
+            if cells := _WORD.findall(line):
+                yield number, [cell.strip('"') for cell in cells]
         return
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:

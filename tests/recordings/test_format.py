@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -155,6 +156,18 @@ def test_a_set_stored_in_version_1_still_opens():
     assert first["audio"].samples.tolist() == [[0.5, -1], [0, 0.25]]
     assert (second["audio"].samples.tolist(), second["times"].tolist()) == ([[0.1]], [0.2, 0.3])
     assert dataset[0].info.labels == {"material": "wood"}
+
+
+def test_a_copied_set_opens_from_home_among_other_programs_folders(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    shutil.copytree(Path(__file__).parent / "version-1", tmp_path / "sets" / "é")
+    (tmp_path / "sets" / "é" / "episodes" / ".ipynb_checkpoints").mkdir()
+    manifest = tmp_path / "sets" / "é" / "dataset.json"
+    manifest.write_text(manifest.read_text(), encoding="utf-8-sig")
+    assert len(open_dataset("~/sets/é")) == 1
+    for near in ("~/sets", "~/sets/é/episodes"):
+        with pytest.raises(InputError, match=r"did you mean .*sets/é\?"):
+            open_dataset(near)
 
 
 def test_a_newer_version_is_refused(tmp_path):

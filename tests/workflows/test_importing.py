@@ -156,3 +156,23 @@ def test_published_sets_import(shared_data, tmp_path, name, episodes, clipped):
     report = import_recordings(shared_data / "recordings" / name, tmp_path / "set")
     assert report.episodes == sum(report.labels.values()) == episodes
     assert sum(problem["kind"] == "clipped" for problem in report.problems) == clipped
+
+
+def test_one_label_that_is_no_material_is_named(tmp_path):
+    for label in ("oak", "glass", "Métal"):
+        knocks(tmp_path / "taps" / label / "a.wav")
+    assert "'Métal' is not a material" in import_recordings(tmp_path / "taps", tmp_path / "set").notes[0]
+
+
+@pytest.mark.parametrize(
+    ("cell", "rate"), [("1000", 1000), ("44.1 kHz", 44_100), ("12,5", 12.5), ("44,100", None), ("fast", None)]
+)
+def test_a_listed_rate_is_read_or_refused(tmp_path, cell, rate):
+    np.save(tmp_path / "a.npy", np.arange(9.0))
+    (tmp_path / "labels.csv").write_text(f"file;label;rate\na.npy;felt;{cell}\n")
+    if rate is None:
+        with pytest.raises(InputError, match="should be written as 44100"):
+            import_recordings(tmp_path, tmp_path / "set", rate=50)
+    else:
+        import_recordings(tmp_path, tmp_path / "set", rate=50)
+        assert open_dataset(tmp_path / "set")[0][0]["series"].rate == rate

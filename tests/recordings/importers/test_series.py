@@ -38,6 +38,13 @@ def read(tmp_path, text, **options):
         "Time,x,y\n23:59:59.996,0.5,9.5\n23:59:59.998,-1.25,9.75\n0:00:00,2.0,9.25\n0:00:00.002,0.75,9.0\n",
         "time,seconds_elapsed,x,y\n" + re.sub(r"0\.00(\d)", r"171455760000\g<1>000000,\g<0>", BODY),
         CLEAN + "\0" * 64,
+        CLEAN.replace(",", " "),
+        "% t x y\n" + BODY.replace(",", " "),
+        '"t" "x" "y"\n' + "".join(f'"{row}" {line.replace(",", " ")}\n' for row, line in enumerate(BODY.split(), 1)),
+        "".join(f"{row},{line}\n" for row, line in enumerate(BODY.split())),
+        "Sample No,t,x,y\n" + "".join(f"{row},{line}\n" for row, line in enumerate(BODY.split(), 7)),
+        ",x,y\n" + BODY.replace("0.00", "0 days 00:00:00.00"),
+        "t,x,y\n" + re.sub(r"(-?\d)\.(\d+)", r'"\1,\2"', BODY),
     ],
 )
 def test_every_way_to_save_a_table_gives_the_same_series(tmp_path, text):
@@ -50,6 +57,11 @@ def test_a_date_in_a_column_of_its_own_is_text(tmp_path):
     found = read(tmp_path, "Date,Time,x,y\n" + BODY.replace("0.00", "2024-05-01,10:00:00.00"))
     assert np.array_equal(found.signals["series"], VALUES)
     assert (found.rate, [flaw.detail for flaw in found.flaws]) == (500, ["not stored: Date"])
+
+
+def test_a_table_may_be_mostly_text(tmp_path):
+    found = read(tmp_path, "t,x,y,a,b,c\n" + BODY.replace("\n", ",tap,left,mug\n"))
+    assert np.array_equal(found.signals["series"], VALUES)
 
 
 def test_a_rate_is_never_guessed(tmp_path):
@@ -83,6 +95,7 @@ def test_rounded_times_leave_the_samples_alone(tmp_path):
         (CLEAN.replace("0.006", "60"), "jumps after row 3"),
         ("time,x\n", "no rows"),
         ("t,x,y\n" + "".join(f"{row},1.5,{row}.5 g\n" for row in range(5)), "line 2: '0.5 g' .* unit to the heading"),
+        ("t\tx\n0\t999\n1\t1,230\n", "line 3: a comma"),
         ("t;x\n0;999,5\n1;1.230\n", "line 3: a comma"),
         ("t,x\n10:00:00,1\n10:00:01,2\nsoon,3\n", "line 4: 'soon' is not a time"),
     ],

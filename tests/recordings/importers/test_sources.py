@@ -2,6 +2,7 @@ import pytest
 
 from sonictap.errors import InputError
 from sonictap.recordings.importers import sources
+from sonictap.recordings.importers.label_tables import write_label_table
 from sonictap.recordings.importers.sources import list_recordings
 
 CLEAN = "file,label,object_id,trial\na 1.wav,metal,pan,01\nsub/café.wav,céramique,mug,02\n"
@@ -86,6 +87,12 @@ def test_a_table_and_its_column_can_be_chosen(tmp_path):
     assert described(tmp_path, table=tmp_path / "new.csv", label_column="tool")[0][:2] == ("audio/a.wav", "fork")
 
 
+def test_row_numbers_are_not_taken_for_labels(tmp_path):
+    make(tmp_path, "a.wav")
+    (tmp_path / "labels.csv").write_text(",file,stuff\n0,a.wav,felt\n")
+    assert described(tmp_path)[0][:2] == ("a.wav", "felt")
+
+
 def test_a_series_that_mentions_a_file_is_no_label_table(tmp_path):
     (tmp_path / "run.csv").write_text("Saved as,run.csv\nt,x\n0,1\n0.1,2\n")
     assert described(tmp_path) == [("run.csv", None, "", {})]
@@ -116,3 +123,8 @@ def test_phone_recordings_and_spreadsheets_are_not_passed_over(tmp_path):
     assert [(name, "CSV" in flaw.detail) for name, flaw in listing.problems] == [("labels.xlsx", True)]
     with pytest.raises(InputError, match="a spreadsheet"):
         list_recordings(tmp_path, table=tmp_path / "labels.xlsx")
+
+
+def test_a_written_table_holds_no_formula(tmp_path):
+    write_label_table(tmp_path / "a.csv", [{"file": "a.wav", "=1+1": " =2+2"}])
+    assert (tmp_path / "a.csv").read_text("utf-8-sig").splitlines() == ["file,'=1+1", "a.wav,' =2+2"]
