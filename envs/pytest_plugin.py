@@ -1,10 +1,13 @@
 """The `sonictap_snapshot` fixture. Pytest loads this module in every project that has SonicTap installed."""
 
+import hashlib
 import re
 from collections.abc import Callable
 from typing import Any
 
 import pytest
+
+_LONGEST_STEM = 200  # bytes; file systems take names of 255
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -19,6 +22,8 @@ def sonictap_snapshot(request: pytest.FixtureRequest) -> Callable[..., None]:
     test = request.node.nodeid.partition("::")[2].replace("::", ".")
     # Escaped rather than dropped, so that two tests never share a file.
     stem = re.sub(r"[^\w.\[\]-]", lambda match: f"%{ord(match[0]):02x}", test)
+    if len(stem.encode()) > _LONGEST_STEM:
+        stem = f"{stem[:40]}-{hashlib.sha256(stem.encode()).hexdigest()[:16]}"
     folder = request.path.parent / "snapshots" / request.path.stem
     calls = 0
 

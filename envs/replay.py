@@ -33,6 +33,8 @@ class ReplayBackend:
     """
 
     def __init__(self, episode: "Episode") -> None:
+        if not hasattr(episode, "arrays"):
+            raise InputError(f"a replay takes one episode, such as open_dataset(folder)[0], not {episode!r}")
         self.episode = episode
         self._arrays, columns = episode.arrays(), episode.columns("primitive", "parameters")
         if "robot" not in self._arrays or len(columns) < 2:

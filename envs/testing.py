@@ -150,6 +150,8 @@ class Snapshot:
         steps: int | None = None,
     ) -> "Snapshot":
         """Run one episode, of at most `steps` steps. `actions` is a list of actions, or a policy."""
+        if isinstance(actions, str) or not (callable(actions) or isinstance(actions, Iterable)):
+            raise InputError(f"give a list of actions, or a policy such as make_policy('heuristic'), not {actions!r}")
         played = islice(_play(env, actions, seed, options), None if steps is None else steps + 1)
         return cls(list(played), _machine())
 

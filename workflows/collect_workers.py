@@ -5,9 +5,11 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from multiprocessing import resource_tracker
 from typing import TypeVar
 
 import loky
@@ -45,6 +47,17 @@ def _serve(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """A worker started in here inherits the hold, so Ctrl-C cannot make it print a traceback while it loads."""
+    with ExitStack() as stack:
+        if os.name == "posix":
+            resource_tracker.ensure_running()  # starting it would lift the hold
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
+
+
 def run_locally(
     work: Callable[[Job], Result], jobs: Iterable[Job], workers: int
 ) -> Generator[tuple[Job, Result | Failure], None, None]:
@@ -60,7 +73,8 @@ def run_locally(
                 idle.append(loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD))
             job, attempt = waiting.popleft()
             pool = idle.pop()
-            running[pool.submit(work, job)] = pool, job, attempt
+            with _ctrl_c_held():
+                running[pool.submit(work, job)] = pool, job, attempt
 
     try:
         start_waiting_jobs()

@@ -42,6 +42,12 @@ def test_two_percent_of_stiffness_trips_it(twin, tmp_path, tolerance):
         assert_matches_snapshot(path, twin, TAPS, seed=1, options=mug(1.02), tolerance=tolerance)
 
 
+@pytest.mark.parametrize("actions", ["heuristic", Tap()])
+def test_actions_are_a_list_or_a_policy(twin, actions):
+    with pytest.raises(InputError, match="give a list of actions"):
+        Snapshot.take(twin, actions)
+
+
 class Tone(gym.Env):
     """Its second step has a tone of the given `gain` on channel 1, and the given `place`."""
 
