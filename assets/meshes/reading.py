@@ -105,6 +105,7 @@ def _read_ply(path: Path, head: bytes) -> MeshFile:
 
 def _read_gltf(path: Path, head: bytes) -> MeshFile:
     import trimesh
+    from trimesh.resolvers import FilePathResolver
 
     if re.search(rb'"extensionsRequired"[^\]]*(draco|meshopt)', head):
         raise InputError(f"{path} is compressed (Draco or meshopt); export it without compression")
@@ -112,7 +113,7 @@ def _read_gltf(path: Path, head: bytes) -> MeshFile:
     scene = trimesh.load_scene(
         io.BytesIO(path.read_bytes() if binary else _with_plain_buffer_names(path)),
         file_type="glb" if binary else "gltf",
-        resolver=trimesh.resolvers.FilePathResolver(str(path)),
+        resolver=FilePathResolver(str(path)),
         process=False,
         skip_materials=True,
     )

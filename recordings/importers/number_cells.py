@@ -51,7 +51,7 @@ def read_cells(text: str, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
         column_of = filled - rows.offsets.to_numpy()[row_of]
         if len(beyond := row_of[column_of >= len(kinds)]):
             count = column_of[row_of == beyond[0]].max() + 1
-            raise layout.refuse(lines[beyond[0]], f"{count} cells in a table of {len(kinds)} columns")
+            raise layout.refuse(int(lines[beyond[0]]), f"{count} cells in a table of {len(kinds)} columns")
         block = np.full((len(rows), len(kinds)), np.nan)
         for kind in {"number", "clock"} & set(layout.kinds):
             chosen = np.flatnonzero((kinds == kind)[column_of])
@@ -107,7 +107,7 @@ def _numbers(cells: pa.Array, lines: np.ndarray, marks: set[str], layout: Layout
     except pa.ArrowInvalid:
         bad = pc.match_substring_regex(plain, _NUMBER).index(False).as_py()
     mend = "; move its unit to the heading" if has_unit(cell := cells[bad].as_py()) else ""
-    raise layout.refuse(lines[bad], f"{cell[:40]!r} is not a number{mend}")
+    raise layout.refuse(int(lines[bad]), f"{cell[:40]!r} is not a number{mend}")
 
 
 def _times(cells: pa.Array, lines: np.ndarray, layout: Layout) -> np.ndarray:

@@ -45,7 +45,7 @@ def read_number_table(path: Path, *, start_only: bool = False) -> NumberTable:
     headings = _headings([cells for _, cells in above], [cells for _, cells in head], separator)
     width = len(headings or head[0][1])
     samples = [[cells[column] for _, cells in head if column < len(cells)] for column in range(width)]
-    kinds: list[Kind] = list(map(_kind, samples))
+    kinds: list[Kind] = [_kind(cells) for cells in samples]
     numeric = [column for column, kind in enumerate(kinds) if kind != "text"]
     lone_heading = bool(above) and len(above[-1][1]) == 1 and width == 2
     if separator == "," and lone_heading and all(cell.isdigit() for cell in samples[1]):

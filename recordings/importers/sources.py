@@ -194,6 +194,8 @@ def _label_from_tables(
             return [by_name[name]]
         if path.suffix.lower() in RECORDING_SUFFIXES and os.path.isfile(path):  # noqa: PTH113 (never raises)
             return [by_name.setdefault(name, Entry(path, name))]
+        if path.suffix.lower() in UNREAD_AUDIO_SUFFIXES:  # it may have been converted since
+            written = written.rpartition(".")[0]
         parts = folded(written).replace("\\", "/").removeprefix("./").split("/")
         # A full path from another computer is matched by its longest ending that is found here.
         foreign = parts[0] == "" or parts[0].endswith(":")

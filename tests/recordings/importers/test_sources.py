@@ -123,6 +123,8 @@ def test_phone_recordings_and_spreadsheets_are_not_passed_over(tmp_path):
     assert [(name, "CSV" in flaw.detail) for name, flaw in listing.problems] == [("labels.xlsx", True)]
     with pytest.raises(InputError, match="a spreadsheet"):
         list_recordings(tmp_path, table=tmp_path / "labels.xlsx")
+    (tmp_path / "labels.csv").write_text("file,label\nwood/b.m4a,oak\n")
+    assert described(tmp_path) == [("wood/b.wav", "oak", "", {})]
 
 
 def test_a_written_table_holds_no_formula(tmp_path):
