@@ -16,7 +16,7 @@ def test_with_no_rig_file_it_only_lists_devices(run_cli):
     [
         (["--recover"], "--rig"),
         (["--setup", "--rig", "new.yaml"], "needs --port"),
-        (["--rig", "absent.yaml"], "cannot read the rig file"),
+        (["--rig", "absent.yaml"], "absent.yaml: no such file"),
         (["--setup", "--rig", "new.yaml", "--port", "ttyUSB0"], "brltty"),
         (["--setup", "--rig", "new.yaml", "--port", "ttyUSB0", "--servo-ids", 1, 1, 2, 3], "servo ID of its own"),
     ],
