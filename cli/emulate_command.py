@@ -4,7 +4,7 @@ import signal
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -36,6 +36,9 @@ def _make_room(path: Path) -> None:
 @click.option("--contents", metavar="WHAT:AMOUNT", help="Fill the object: dice:3, water:200ml.")
 @click.option("--robot", type=click.Path(path_type=Path), help="A YAML file of changes to the robot description.")
 @click.option("--profile", type=click.Path(path_type=Path), help="Keep this one hand; else each reset draws another.")
+@click.option(
+    "--pickup", type=click.Choice(["fingertips", "object"]), default="fingertips", help="The microphones' place."
+)
 @click.option("--arm/--no-arm", default=True, help="Without an arm, the hand is held beside the object.")
 @click.option("--interface", is_flag=True, help="One four-channel sound card in place of four.")
 @click.option("--fault", "faults", metavar="NAME", multiple=True, help="Rehearse a fault, such as brown-out.")
@@ -47,6 +50,7 @@ def command(
     contents: str | None,
     robot: Path | None,
     profile: Path | None,
+    pickup: Literal["fingertips", "object"],
     arm: bool,
     interface: bool,
     faults: tuple[str, ...],
@@ -60,7 +64,9 @@ def command(
     # A shell starts background jobs with Ctrl-C ignored.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
-    with EmulatedRig(source, contents=contents, robot=robot, arm=arm, interface=interface, profile=profile) as rig:
+    with EmulatedRig(
+        source, contents=contents, robot=robot, arm=arm, interface=interface, profile=profile, pickup=pickup
+    ) as rig:
         for fault in faults:
             rig.inject(fault, after=fault_after, from_reset=True)
         name = rig.truth()["object"]

@@ -13,6 +13,7 @@ from ...rig.controller import Controller
 from ...twin.backend import TwinBackend
 from ...twin.core import Core
 from ...twin.servos import TICK_SECONDS
+from ...twin.world import Pickup
 from .panda import STEP, EmulatedPanda, Reflex
 
 _USUAL_TICKS = 10
@@ -22,12 +23,12 @@ _ARM_LAG = 10  # steps of the arm kept in hand, so that the network's jitter doe
 _ARM_CATCH_UP = 0.1  # s
 
 
-def prepare_core(robot: Robot, setup: Setup, joints: np.ndarray | None) -> Core:
+def prepare_core(robot: Robot, setup: Setup, joints: np.ndarray | None, pickup: Pickup) -> Core:
     """A core with `setup` on its base and the arm at `joints` (7,), or with the hand ready to tap from the left.
 
     A dry run comes first, because compiling or loading anything later would stall the devices.
     """
-    twin = TwinBackend(robot)
+    twin = TwinBackend(robot, pickup=pickup)
     controller = Controller(twin)
     controller.placed = twin.reset(setup)
     controller.perform(primitives.Tap())

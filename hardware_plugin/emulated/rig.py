@@ -1,8 +1,9 @@
 """The emulated rig, as a script or a test uses it."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from ...assets.robot import RobotSource, load_robot
+from ...errors import unknown_name
 from ...rig.backend import Setup
 from ...twin.profile import ProfileSource, load_profile
 from ..rig_file import RigFile, robot_changes
@@ -20,7 +21,8 @@ class EmulatedRig:
     run on a computer, and this one waits up to `patience` seconds for its turn.
 
     Each reset draws another hand, as in the twin. With a `profile` it is always the same one, as on a real rig:
-    the profile's centres, and nominal values for the rest of what a profile can hold.
+    the profile's centres, and nominal values for the rest of what a profile can hold. `pickup="object"` puts the
+    microphones on the object, to hear touches.
     """
 
     def __init__(
@@ -33,10 +35,13 @@ class EmulatedRig:
         interface: bool = False,
         patience: float = 0,
         profile: ProfileSource | None = None,
+        pickup: Literal["fingertips", "object"] = "fingertips",
     ) -> None:
+        if pickup not in ("fingertips", "object"):
+            raise unknown_name("pickup", pickup, ("fingertips", "object"))
         hand = {} if profile is None else load_profile(profile).completed()
         setup = Setup(0, object, contents, conditions=hand)
-        arguments = setup, robot_changes(load_robot(robot)), arm, interface, patience
+        arguments = setup, robot_changes(load_robot(robot)), pickup, arm, interface, patience
         self._worker = Worker("the emulated rig", "emulated.server:RigServer", *arguments)
         self._worker.wait_until_ready(_START_PATIENCE + patience)
         self.file: RigFile = self._worker.call("file", timeout=_CALL_PATIENCE)

@@ -7,6 +7,7 @@ import tempfile
 import threading
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,6 +15,7 @@ from ...assets.robot import load_robot
 from ...errors import InputError, SonicTapError, unknown_name
 from ...rig.backend import Setup
 from ...rig.planner import Planner
+from ...twin.world import Pickup
 from .. import rig_file
 from .faults import ARM_FAULTS, FAULTS
 from .mechanics import Mechanics, prepare_core
@@ -29,14 +31,17 @@ _SWITCH_INTERVAL = 0.0005  # s; three devices share one interpreter, and each mu
 class RigServer:
     """Serves until closed. See `EmulatedRig`, which runs it in a process of its own, for the arguments."""
 
-    def __init__(self, setup: Setup, robot: dict[str, Any], arm: bool, interface: bool, patience: float) -> None:
+    def __init__(
+        self, setup: Setup, robot: dict[str, Any], pickup: Pickup, arm: bool, interface: bool, patience: float
+    ) -> None:
         self._launched = self._setup = setup
         self._robot = load_robot(robot)
+        self._prepare = partial(prepare_core, self._robot, pickup=pickup)
         self._parked = Planner(self._robot).hub_joints["top"]
         self._faults_after_reset: list[tuple[str, float]] = []
         self.arm: EmulatedPanda | None = None
         with ExitStack() as parts:
-            core = prepare_core(self._robot, setup, self._parked if arm else None)
+            core = self._prepare(setup, self._parked if arm else None)
             if arm:
                 self.arm = parts.enter_context(closing(EmulatedPanda(self._robot.arm, self._parked, patience=patience)))
             # A socket's path holds about a hundred characters, which $TMPDIR alone can use up.
@@ -93,7 +98,7 @@ class RigServer:
     def carry_hand(self, to_object: bool) -> None:
         if self.arm:
             raise InputError("only a hand with no arm can be carried")
-        self._mechanics.replace_core(prepare_core(self._robot, self._setup, None if to_object else self._parked))
+        self._mechanics.replace_core(self._prepare(self._setup, None if to_object else self._parked))
 
     def close(self) -> None:
         self._parts.close()
@@ -105,7 +110,7 @@ class RigServer:
         if setup.object is None or setup.object == self._mechanics.core.state.world.model.name:
             source = launched.object if setup.object is None else self._mechanics.core.state.world.model
             setup = replace(setup, object=source, contents=setup.contents or launched.contents)
-        self._mechanics.replace_core(prepare_core(self._robot, setup, self.arm.joints if self.arm else None))
+        self._mechanics.replace_core(self._prepare(setup, self.arm.joints if self.arm else None))
         self._setup = setup
         while self._faults_after_reset:
             self.inject(*self._faults_after_reset.pop(), from_reset=False)
