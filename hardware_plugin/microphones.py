@@ -17,6 +17,7 @@ _CALL_PATIENCE = 10.0  # s
 
 def _start_worker(settings: MicrophoneSettings, factory: str, *arguments: Any) -> Worker:
     environment = {"ALSA_CONFIG_PATH": settings.alsa_config} if settings.alsa_config else {}
+    environment["MALLOC_TOP_PAD_"] = str(32 << 20)  # or glibc hands memory back after each read, and faults it in anew
     worker = Worker("the sound recorder", f"sound_cards:{factory}", *arguments, environment=environment)
     worker.wait_until_ready(_START_PATIENCE)
     return worker

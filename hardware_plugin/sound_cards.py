@@ -201,7 +201,7 @@ class Capture:
         start += self._settings.latency
         end = start + count / self._rate
         give_up = time.monotonic() + 2 * self._settings.timeout
-        placed = {}
+        audio, lost = np.empty((len(self._inputs), count), np.int16), []
         for card, track in self._tracks.items():
             while True:
                 last_try = self._stalled(track) or time.monotonic() > give_up
@@ -210,18 +210,17 @@ class Capture:
                 if last_try or (runs and runs[-1].end > end):
                     break
                 time.sleep(_BLOCK_SECONDS)
-            samples = np.concatenate([block.samples for block in blocks])
-            placed[card] = place(samples, runs, start, count, self._rate)
+            # One card at a time and in place: fresh memory costs more than the arithmetic.
+            placed, missing = place(np.concatenate([block.samples for block in blocks]), runs, start, count, self._rate)
+            placed *= FULL_SCALE
+            np.clip(np.rint(placed, out=placed), -FULL_SCALE, FULL_SCALE - 1, out=placed)
+            gaps = np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2) if missing.any() else ()
+            for microphone, (own, channel) in enumerate(self._inputs):
+                if own == card:
+                    audio[microphone] = placed[:, channel]
+                    lost += [(microphone, first, last - first) for first, last in gaps]
             track.keep_from = np.inf
-        audio = np.stack([placed[card][0][:, channel] for card, channel in self._inputs])
-        lost = [
-            (microphone, first, last - first)
-            for microphone, (card, _) in enumerate(self._inputs)
-            for first, last in np.flatnonzero(np.diff(placed[card][1], prepend=False, append=False)).reshape(-1, 2)
-        ]
-        audio *= FULL_SCALE
-        np.clip(np.rint(audio, out=audio), -FULL_SCALE, FULL_SCALE - 1, out=audio)
-        return audio.astype(np.int16), np.array(lost, np.int64).reshape(-1, 3)
+        return audio, np.array(sorted(lost), np.int64).reshape(-1, 3)
 
     def close(self) -> None:
         for track in self._tracks.values():

@@ -22,6 +22,8 @@ ATTEMPTS = 3
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
+# Or glibc hands each recording's memory back to the system, and faults it in anew for the next.
+_KEEP_MEMORY = {"MALLOC_TOP_PAD_": str(64 << 20)}
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,8 @@ def run_locally(
     def start_waiting_jobs() -> None:
         while waiting and len(running) < workers:
             if not idle:
-                idle.append(loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=ONE_THREAD))
+                environment = ONE_THREAD | _KEEP_MEMORY
+                idle.append(loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=environment))
             job, attempt = waiting.popleft()
             pool = idle.pop()
             with _ctrl_c_held():
