@@ -155,9 +155,12 @@ def _material_notes(material: MaterialFit | None, known: bool) -> list[str]:
             "No one stiffness clearly gives the object these modes, so none is reported. Too few were heard, "
             "or its mesh, wall or material is wrong."
         ]
+    notes = []
+    if material.matched < 3:
+        notes.append("So few modes can match by chance; check that the stiffness is likely for this material.")
     if material.damping_scale is None:
-        return ["The object's own damping could not be told from that of what held it, and is left as it was."]
-    return []
+        notes.append("The modes disagree on the damping, or what held the object hid it, so it is left as it was.")
+    return notes
 
 
 def _best_episode(dataset: Dataset, named: Any) -> Episode:

@@ -154,7 +154,7 @@ def fit_material(
         added = np.abs(made_rates - damping * slope)  # by fingers, mount and covers
         scale = damping * slope
         doubts = np.sqrt((errors * rates) ** 2 + (made_errors * made_rates) ** 2 + (0.15 * added) ** 2) / scale
-        change, error = _robust_mean((rates - made_rates) / scale, np.hypot(doubts, 0.05 if hear else 0.3))
+        change, error = _robust_mean((rates - made_rates) / scale, np.hypot(doubts, 0.05 if hear else 0.2))
         pitch = float(np.median(gaps[close]))
         stiffness, damping = stiffness * np.exp(2 * pitch), float(np.clip(damping * max(1 + change, 0.25), 1e-2, 1e2))
         sure = error < _LARGEST_DAMPING_ERROR and abs(change) < 0.5

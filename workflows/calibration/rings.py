@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.fft import prev_fast_len, rfft
+from scipy.linalg import solve_toeplitz
 from scipy.ndimage import maximum_filter1d
 from scipy.signal import find_peaks, peak_widths
 
@@ -19,9 +20,11 @@ LOWEST_HZ, HIGHEST_HZ = 100.0, 18_000.0
 MOST_RINGS = 120
 _SHORTEST, _LONGEST = SAMPLE_RATE // 20, 3 * SAMPLE_RATE // 2  # samples of a ring
 _BLOCK = 44  # samples
-_CONTACT_BLOCKS, _BOUNCE_BLOCKS = 3, 120
+_LEAD_BLOCKS, _CONTACT_BLOCKS, _BOUNCE_BLOCKS = 30, 3, 150
+_PREDICTOR = 32  # samples
 _FADES = (4.0, 25.0, 150.0)  # 1/s; each brings out the modes that decay about so fast
 _PEAKS = 30  # for each fade
+_SURROUNDINGS = 600.0  # Hz over which the height of a peak is judged
 _BAND = 6  # half-widths on each side of a peak
 
 
@@ -44,8 +47,9 @@ def cut_rings(samples: np.ndarray) -> list[np.ndarray]:
     peaks, rings = find_strikes(sharp, SAMPLE_RATE).tolist(), []
     ends = [*(peak - SAMPLE_RATE // 50 for peak in peaks[1:]), samples.shape[1]]
     for peak, end in zip(peaks, ends, strict=False):
-        for channel, edges in zip(samples, sharp, strict=True):
-            start = peak + _free_from(channel[peak:end], edges[peak:end])
+        for channel in samples:
+            begin = max(peak - _LEAD_BLOCKS * _BLOCK, 0)
+            start = begin + _free_from(channel[begin:end])
             ring = np.trim_zeros(channel[start : min(end, start + _LONGEST)], "b")
             if len(ring) >= _SHORTEST:
                 rings.append(ring)
@@ -85,14 +89,23 @@ def find_modes(rings: Sequence[np.ndarray], least_quality: float = 10) -> list[M
     return sorted(modes, key=lambda mode: mode.frequency_hz)
 
 
-def _free_from(sound: np.ndarray, edges: np.ndarray) -> int:
-    """Samples from a blow's peak until it has stopped bouncing and clipping."""
+def _free_from(sound: np.ndarray) -> int:
+    """Samples from just before a blow until it has stopped bouncing and clipping.
+
+    Ringing can be predicted from the samples before it, and a new blow cannot.
+    """
     count = min(len(sound) // _BLOCK, _BOUNCE_BLOCKS)
-    if not count:
-        return 0
-    peaks, levels = (np.abs(each[: count * _BLOCK]).reshape(count, _BLOCK).max(axis=1) for each in (sound, edges))
-    recent = maximum_filter1d(levels, 7, origin=3)
-    bounced = np.append(True, levels[1:] > np.maximum(2.5 * recent[:-1], 0.2 * levels[0]))
+    early = sound[: count * _BLOCK].astype(float)
+    if count <= _LEAD_BLOCKS or not np.ptp(early):
+        return len(sound)
+    faded = (early - early.mean()) * np.minimum(np.linspace(3, 0, len(early)), 1)
+    lags = np.array([faded[lag:] @ faded[: len(faded) - lag] for lag in range(_PREDICTOR + 1)])
+    lags[0] *= 1 + 1e-6
+    surprise = np.convolve(early - early[0], np.append(1, -solve_toeplitz(lags[:-1], lags[1:])))[: len(early)]
+    peaks, levels = (np.abs(each).reshape(count, _BLOCK).max(axis=1) for each in (early, surprise))
+    recent = np.append(np.inf, maximum_filter1d(levels, 5, origin=2)[:-1])
+    bounced = levels > np.maximum(3 * recent, 0.1 * levels.max())
+    bounced[_LEAD_BLOCKS] = True
     clipped = (peaks > 0.95) & (peaks < 1.2)
     return (int(np.flatnonzero(bounced | clipped)[-1]) + _CONTACT_BLOCKS) * _BLOCK
 
@@ -107,8 +120,10 @@ def _candidates(sounds: np.ndarray) -> list[tuple[float, float]]:
         power = np.mean(np.abs(np.asarray(rfft(sounds[:, :count] * window.astype(np.float32), 2 * count))) ** 2, 0)
         spacing = SAMPLE_RATE / (2 * count)
         levels = 10 * np.log10(power[: round(HIGHEST_HZ / spacing)] + 1e-30)
-        peaks, traits = find_peaks(levels, prominence=3 + 12 / np.sqrt(len(sounds)), wlen=round(1200 / spacing))
-        peaks = peaks[np.argsort(-traits["prominences"])]
+        span = round(_SURROUNDINGS / spacing)
+        peaks = find_peaks(levels, prominence=3 + 5 / np.sqrt(len(sounds)), wlen=2 * span)[0]
+        floors = np.median(levels[: len(levels) // span * span].reshape(-1, span), axis=1)
+        peaks = peaks[np.argsort(np.interp(peaks, (np.arange(len(floors)) + 0.5) * span, floors) - levels[peaks])]
         peaks = peaks[peaks * spacing > LOWEST_HZ][:_PEAKS]
         widths = peak_widths(power[: len(levels)], peaks)[0] * spacing
         for hertz, width in zip(peaks * spacing, widths, strict=True):
@@ -131,11 +146,16 @@ def _fit_peak(spectra: dict[int, np.ndarray], hertz: float, decay: float) -> np.
     pole, amplitude, residual = (np.where(two[:, None], *pair) for pair in zip(double, single, strict=True))
     powers = np.abs(amplitude[..., None] / (places - pole[..., None])) ** 2
     energies = powers.sum(axis=2) * (np.abs(pole.real) < 0.4) * (pole.imag > 0)
-    rows, best = np.arange(len(lines)), energies.argmax(axis=1)
+    rivals = energies > 0.05 * energies.max(axis=1, keepdims=True)
+    rows, best = np.arange(len(lines)), np.where(rivals, np.abs(pole.real), np.inf).argmin(axis=1)
     pole, energy, power, noise = pole[rows, best], energies[rows, best], powers[rows, best], np.abs(residual) ** 2
     rates = 2 * np.pi * reach * pole.imag
-    # It must stand above the noise, and explain its own peak, as a steady tone or a room's echo would not.
+    # It must explain its own peak, unlike a steady tone, and stand above its surroundings, unlike a room's echo.
     clear = (energy > 30 * noise.mean(axis=1)) & (np.sum(power**2, axis=1) > 4 * np.sum(power * noise, axis=1))
+    around, gap = spectra[count][:, max(first - 2 * len(places), 1) : last + 2 * len(places)], len(places) // 5
+    # Second differences keep an echo's roughness, and drop the smooth skirts of other modes.
+    rough = np.abs(around[:, 2 * gap :] - 2 * around[:, gap:-gap] + around[:, : -2 * gap]) ** 2 / 6
+    clear &= power.max(axis=1) > 15 * np.median(rough, axis=1)
     clear &= (rates * count > 0.3 * SAMPLE_RATE) & (pole.imag < 0.7)
     return np.column_stack([hertz + reach * pole.real, rates, energy * spacing])[clear]
 

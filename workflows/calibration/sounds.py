@@ -39,7 +39,7 @@ def is_whole(step: Step) -> bool:
 
 def from_onset(window: np.ndarray) -> np.ndarray:
     """(STRIKE,) samples of a strike's `window` (20000,), from just before its first blow."""
-    return window[_onset(window) - LEAD :][:STRIKE]
+    return window[_onset(window) - LEAD :][:STRIKE] - window[:_EARLIEST_ONSET].mean()
 
 
 def onset_times(step: Step) -> np.ndarray:
