@@ -12,25 +12,24 @@ from ...perception.material.scoring import held_out, labelled, material_scores
 from ...perception.metrics import classification_scores, mean_and_deviation
 from ...perception.model_files import load_model, save_model
 from ...perception.taps import Taps, evenly
-from . import _tap_sets as sets
 from . import task_cache
+from ._twin_taps import TRAINING_OBJECTS, TwinTaps
 
 # Each gives the paper's network, with its trials, at least the processor time that ours takes on the same data.
 TWIN_EPOCHS, SPLIT_EPOCHS = 18, 2
 _NEIGHBOUR_QUESTIONS = 1500  # nearest neighbour is scored on a sample, as each question reads the whole training set
 
 
-def twin_baselines(test: Sequence[Taps], seed: int, progress: bool) -> dict[str, Any]:
+def twin_baselines(test: Sequence[Taps], twin: TwinTaps) -> dict[str, Any]:
     """Scores of the others when taught with the shipped model's data. The network is trained once, and cached."""
-    options = {"mels": True, "progress": progress}
-    training = labelled([taps for pair in sets.twin_training(sets.TRAINING_OBJECTS, 0, **options) for taps in pair])
-    path = task_cache("material") / f"paper-{sets.TWIN_VERSION}.safetensors"
+    shipped = replace(twin, seed=0)
+    training = labelled([taps for pair in shipped.training(TRAINING_OBJECTS) for taps in pair])
+    path = task_cache("material") / f"paper-{shipped.key}-{TWIN_EPOCHS}.safetensors"
     if not path.exists():
-        validation = sets.twin_validation(sets.TRAINING_OBJECTS, 0, **options)
-        held = labelled([taps for pair in validation.values() for taps in pair])
-        save_model(path, _paper_model(training, held, TWIN_EPOCHS, 0, progress).to_file())
+        held = labelled([taps for (taps,) in shipped.validation(TRAINING_OBJECTS, 1).values()])
+        save_model(path, _paper_model(training, held, TWIN_EPOCHS, 0, twin.progress).to_file())
     paper = PaperMaterialModel.from_file(load_model(path, "material", kinds=[KIND]))
-    scores = _others(paper, training, labelled(test), seed)
+    scores = _others(paper, training, labelled(test), twin.seed)
     return {"paper_model_score": scores["paper_refined"], "baselines": scores | vars(paper.refinement)}
 
 

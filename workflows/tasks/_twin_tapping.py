@@ -72,9 +72,7 @@ def sampled(env: SonicTapEnv, name: str, variant: int, seed: int) -> list[Steps]
         replace(part, material=replace(new, **_elastic_constants(part.material)))
         for part, new in zip(model.parts, wanted, strict=True)
     )
-    model, vertices = replace(model, parts=parts), model.surface.vertices
-    policy = ScatteredTaps(float(vertices[:, 2].max()), float(np.hypot(*vertices[:, :2].T).max()))
-    episodes = []
+    policy, model, episodes = ScatteredTaps(model.height, model.radius), replace(model, parts=parts), []
     for _ in range(2):
         pairs = [(vary(new, random), part.material) for new, part in zip(wanted, parts, strict=True)]
         conditions = {

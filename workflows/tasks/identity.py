@@ -15,9 +15,12 @@ from ...perception.taps import Taps
 from ..collect_plan import catalogue_sample
 from . import Classes, Data, Files, Model, Objects, Out, Report, Seed, task_cache
 from . import _tap_sets as sets
+from ._clip_options import Calibration, twin_profile
+from ._twin_taps import TRAINING_OBJECTS, TwinTaps
 
 GALLERY_OBJECTS = 90  # numbers 000 to 005 of each category
-_GALLERY_PLACEMENT = 100  # one that no evaluation uses
+_GALLERY_PLACEMENTS = (100, 101)  # which no evaluation uses
+_MOST_VALIDATED = 300  # training objects, whose share of validation objects is enough to calibrate
 _HELD_OUT_EVERY = 4
 
 Name = Annotated[str, "The label, or the imported table's column, that names the objects."]
@@ -31,8 +34,9 @@ def train(
     model: Annotated[Path | None, "The model whose network to use. Default: with --data, the shipped one."] = None,
     extend: Annotated[bool, "Keep the objects that the model already knows."] = False,
     fine_tune: Annotated[bool, "Also adapt the network to the data: needs two explorations of 8 objects."] = False,
-    objects: Objects = sets.TRAINING_OBJECTS,
+    objects: Objects = TRAINING_OBJECTS,
     epochs: Annotated[int | None, "How many times to go through the data, when the network is trained."] = None,
+    profile: Calibration = None,
     seed: Seed = 0,
     progress: bool = False,
 ) -> dict[str, Any]:
@@ -42,6 +46,7 @@ def train(
     check_destination(out)
     if extend and (fine_tune or not data):
         raise InputError("--extend needs --data, and cannot go with --fine-tune, which outdates what is enrolled")
+    twin = TwinTaps(seed, twin_profile(profile, data), progress=progress)
     learnt = IdentityModel.load(model) if data or model else None
     if data:
         gallery, sources = _stored(data, label, mels=False, progress=progress)
@@ -51,10 +56,9 @@ def train(
         validation = {name: gallery[name] for name in names[::_HELD_OUT_EVERY]}
         training = [gallery[name] for name in names if name not in validation]
     else:
-        training, sources = sets.twin_training(objects, seed, progress=progress), ["twin"]
-        validation = sets.twin_validation(objects, seed, progress=progress)
-        shown = catalogue_sample(min(objects, GALLERY_OBJECTS))
-        gallery = sets.twin_explorations(shown, [_GALLERY_PLACEMENT], seed, progress=progress)
+        training, sources = twin.training(objects), ["twin"]
+        validation = twin.validation(min(objects, _MOST_VALIDATED), 2)
+        gallery = twin.explorations(catalogue_sample(min(objects, GALLERY_OBJECTS)), _GALLERY_PLACEMENTS)
     if learnt is None or fine_tune or not data:
         learnt = _learnt(learnt, training, validation, sources, epochs, seed, progress)
     learnt = learnt if extend else learnt.emptied()
@@ -63,6 +67,7 @@ def train(
         whole = len(usable(explorations)) == len(explorations)
         for taps in explorations if whole else [Taps.join(explorations)]:
             learnt.enrol(name, taps)
+    learnt.card |= {"profile": twin.profile.record()} if twin.profile else {}
     learnt.card["enrolled_from"] = sorted({*sources, *(learnt.card.get("enrolled_from", ()) if extend else ())})
     return {"model": str(learnt.save(out)), "objects": learnt.names} | learnt.card
 
@@ -73,6 +78,7 @@ def evaluate(
     model: Model = None,
     label: Name = "object",
     objects: Objects = 40,
+    profile: Calibration = None,
     seed: Seed = 0,
     split: Annotated[Literal["placement", "tap"], "By tap is the paper's way, and flatters every model."] = "placement",
     splits: Annotated[int, "Repeat with this many splits, for a mean and deviation."] = 1,
@@ -87,12 +93,11 @@ def evaluate(
 
     if splits < 1 or (gallery and (baseline or not data)):
         raise InputError("--splits must be 1 or more; --gallery needs --data, and cannot go with --baseline")
-    learnt = IdentityModel.load(model)
+    learnt, twin = IdentityModel.load(model), TwinTaps(seed, twin_profile(profile, data), baseline, progress)
     if data:
         explored, sources = _stored(data, label, mels=baseline, progress=progress)
     else:
-        placements = 4 if baseline else 2
-        explored, sources = sets.twin_test(objects, placements, seed, mels=baseline, progress=progress), ["twin"]
+        explored, sources = twin.test(objects, 4 if baseline else 2), ["twin"]
     result: dict[str, Any] = {"data": ", ".join(sources)}
     if gallery:
         scores = identity_scores(learnt, [(name, taps) for name, each in explored.items() for taps in each])

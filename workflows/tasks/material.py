@@ -16,9 +16,10 @@ from ...perception.taps import Taps
 from . import Classes, Data, Files, Model, Objects, Out, Report, Seed, task_cache
 from . import _knock_task as knocks
 from . import _tap_sets as sets
-from ._clip_options import Label
+from ._clip_options import Calibration, Label, twin_profile
 from ._knock_files import Recording, is_ordinary
 from ._material_predicting import Rows, predict_materials
+from ._twin_taps import TRAINING_OBJECTS, TwinTaps
 
 
 def train(
@@ -31,12 +32,15 @@ def train(
     recording: Recording = "auto",
     objects: Annotated[int | None, "How many twin objects to use. Default: as for the shipped model."] = None,
     epochs: Annotated[int | None, "How many times to go through the data."] = None,
+    profile: Calibration = None,
     seed: Seed = 0,
     progress: bool = False,
 ) -> dict[str, Any]:
     """Rebuild the shipped model from the twin, or fine-tune it on your taps, with your own classes."""
     check_destination(out)
+    twin = TwinTaps(seed, twin_profile(profile, data), progress=progress)
     if is_ordinary(recording, data, model):
+        _refuse_profile(profile)
         if from_scratch or (epochs if data else model):
             raise InputError(
                 "for ordinary recordings, --from-scratch has no use, nor --epochs with --data, nor --model without"
@@ -48,7 +52,7 @@ def train(
         )
     from ...perception.material.learning import SCHEDULE, learn_materials
 
-    objects = objects or sets.TRAINING_OBJECTS
+    objects = objects or TRAINING_OBJECTS
     if model and from_scratch:
         raise InputError("give either --model or --from-scratch")
     schedule = replace(SCHEDULE, seed=seed, epochs=SCHEDULE.epochs if epochs is None else epochs)
@@ -58,8 +62,8 @@ def train(
         training, validation = held_out(explorations, groups, seed, parts=1)
         objects = len(set(groups))
     else:
-        training = [taps for pair in sets.twin_training(objects, seed, progress=progress) for taps in pair]
-        validation = [taps for pair in sets.twin_validation(objects, seed, progress=progress).values() for taps in pair]
+        training = [taps for pair in twin.training(objects) for taps in pair]
+        validation = [taps for (taps,) in twin.validation(objects, 1).values()]
         sources = ["twin"]
     learnt = learn_materials(
         training, validation, schedule, start=start, checkpoints=task_cache("checkpoints"), progress=progress
@@ -73,6 +77,7 @@ def train(
         "seed": seed,
         "validation_f1": {name: scores[name]["macro_f1"] for name in ("one_tap", "refined")},
     }
+    learnt.card |= {"profile": twin.profile.record()} if twin.profile else {}
     learnt.card |= {"started_from": start.card} if start else {}
     learnt.card |= {"caveat": TWIN_CAVEAT} if sources == ["twin"] else {}
     return {"model": str(learnt.save(out)), "classes": learnt.classes} | learnt.card
@@ -85,6 +90,7 @@ def evaluate(
     label: Label = None,
     recording: Recording = "auto",
     objects: Objects = 45,
+    profile: Calibration = None,
     seed: Seed = 0,
     baseline: Annotated[bool, "Also score the paper's network and baselines; with --data, as for --splits 3."] = False,
     splits: Annotated[int, "The paper's protocol: train every model afresh on this many splits by object."] = 0,
@@ -93,6 +99,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """Macro F1 over contacts, for one tap and refined; by default on twin objects that no training has seen."""
     if is_ordinary(recording, data, model):
+        _refuse_profile(profile)
         if baseline or splits:
             raise InputError("--baseline and --splits are for the hand's taps: give a data set, and --recording hand")
         return knocks.score(data, label, model, objects, seed, report, progress)
@@ -100,10 +107,11 @@ def evaluate(
     if splits < 0 or (splits and model):
         raise InputError("--splits takes a positive number, and trains every model itself, so leave out --model")
     learnt, mels = None if splits else MaterialModel.load(model), baseline or splits > 0
+    twin = TwinTaps(seed, twin_profile(profile, data), mels, progress)
     if data:
         explorations, groups, sources = _stored(data, label, mels=mels, progress=progress)
     else:
-        made = sets.twin_test(objects, 1, seed, mels=mels, progress=progress)
+        made = twin.test(objects, 1)
         explorations, groups, sources = [taps for (taps,) in made.values()], list(made), ["twin"]
     result: dict[str, Any] = {"data": ", ".join(sources), "objects": len(set(groups))}
     if learnt is None:
@@ -116,7 +124,7 @@ def evaluate(
         if baseline:
             from ._material_comparison import twin_baselines
 
-            result |= twin_baselines(explorations, seed, progress)
+            result |= twin_baselines(explorations, twin)
         result |= scores
     if report:
         from ._report import write_report
@@ -136,6 +144,11 @@ def predict(
 ) -> Rows:
     """Name the material in audio files, folders of them, or data sets. Silence is labelled "unknown"."""
     return predict_materials(files, model, recording, classes, each, progress)
+
+
+def _refuse_profile(profile: Path | None) -> None:
+    if profile:
+        raise InputError("--profile describes the hand's fingertips, which ordinary recordings are not made with")
 
 
 def _stored(

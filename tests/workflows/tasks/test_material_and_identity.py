@@ -8,7 +8,8 @@ from sonictap.perception.identity.scoring import split_objects
 from sonictap.perception.material.scoring import held_out
 from sonictap.perception.taps import Taps
 from sonictap.recordings import DatasetWriter, EpisodeInfo, Signal, open_dataset
-from sonictap.workflows.tasks import _identity_comparison, _tap_sets
+from sonictap.twin.profile import Profile
+from sonictap.workflows.tasks import _identity_comparison, _tap_sets, _twin_taps
 
 RATE = 48_000
 DECAYS = {"ripe": 400, "unripe": 25}
@@ -110,13 +111,29 @@ def test_splits_share_no_object_and_no_placement(melons):
 
 
 def test_twin_variants_are_new_materials_on_cached_shapes(run_cli, monkeypatch):
-    monkeypatch.setattr(_tap_sets, "VARIANTS", 2)
-    (first, second), (variant, _) = _tap_sets.twin_training(1, 0)
+    monkeypatch.setattr(_twin_taps, "VARIANTS", 2)
+    (first, second), (variant, _) = _twin_taps.TwinTaps().training(1)
     assert min(len(first), len(second)) >= 20 and "plastic" in first.materials
     assert not np.array_equal(first.features[:9], variant.features[:9])
-    np.testing.assert_array_equal(_tap_sets.twin_training(1, 0)[0][1].features, second.features)
+    np.testing.assert_array_equal(_twin_taps.TwinTaps().training(1)[0][1].features, second.features)
     scores = run_cli("evaluate", "material", "--objects", 1, "--json").json
     assert scores["data"] == "twin" and scores["refined"]["examples"] > 50
+
+
+def test_a_profile_reaches_the_taps_and_keeps_its_own_cache():
+    usual, deaf = (
+        _twin_taps.TwinTaps(profile=profile).explorations(["can-000"], [0])["can-000"][0]
+        for profile in (None, Profile({"microphone_gain": 0, "servo_noise": 0, "hum": 0}))
+    )
+    assert usual.eventful.mean() > 0.9 and deaf.eventful.mean() < 0.1
+
+
+def test_workers_make_the_same_taps_as_one_process(monkeypatch):
+    here = _twin_taps.TwinTaps(7).explorations(["can-000"], [0])["can-000"][0]
+    monkeypatch.setattr(_twin_taps, "_FEWEST_FOR_WORKERS", 1)
+    there = _twin_taps.TwinTaps(7, mels=True).explorations(["can-000"], [0])["can-000"][0]
+    np.testing.assert_array_equal(here.features, there.features)
+    assert here.mels.size == 0 and there.mels.shape == (len(here), 64, 64)
 
 
 @pytest.mark.parametrize(
