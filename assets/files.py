@@ -31,6 +31,13 @@ def check_file(path: Path, most_bytes: int | None = None, mend: str = "split it"
         raise InputError(f"{path}: a web page, not the file itself; download the raw file")
 
 
+def check_name(path: Path) -> Path:
+    """Refuse a name in another code page, as unpacking a Windows archive can leave. Arrow and pydantic take none."""
+    if re.search("[\ud800-\udfff]", str(path)):
+        raise InputError(f"{str(path)!a} is not a UTF-8 name; rename it")
+    return path
+
+
 def read_text(path: Path, most_bytes: int = -1) -> str:
     """UTF-8, or what a byte-order mark states, with Unix line ends. Any other byte becomes `NOT_UNICODE`.
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from ..errors import InputError, unknown_name
+from .files import check_name
 from .yaml_files import read_yaml
 
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "inch": 0.0254}
@@ -134,7 +135,7 @@ def parse_spec(entry: Any, where: str = "the object") -> ObjectSpec:
 def file_stamp(path: Path) -> tuple[Path, int, int, int]:
     """Changes whenever the file does."""
     try:
-        status = path.stat()
+        status = check_name(path).stat()
     except OSError as error:
         raise InputError(f"cannot open {path}: {error.strerror}") from None
     if not path.is_file():

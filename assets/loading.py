@@ -58,7 +58,8 @@ def load_object(source: ObjectSource) -> ObjectModel:
     if isinstance(source, str | os.PathLike):
         source = {"object": os.fspath(source)}
     spec = resolve_spec(source if isinstance(source, ObjectSpec) else parse_spec(source))
-    return _build(spec.model_dump_json(), spec.mesh and file_stamp(spec.mesh))
+    stamp = spec.mesh and file_stamp(spec.mesh)
+    return _build(spec.model_dump_json(), stamp)
 
 
 def list_objects(folder_or_library: str | os.PathLike[str]) -> list[str]:

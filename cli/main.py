@@ -2,6 +2,8 @@
 
 import errno
 import importlib
+import io
+import logging
 import os
 import sys
 
@@ -48,6 +50,11 @@ def sonictap() -> None:
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command and return its exit status: 2, with one line on standard error, for a user's error."""
+    if sys.stderr.isatty():  # such as that the first use compiles for a while
+        logging.basicConfig(format="\rsonictap: %(message)s", level=logging.WARNING)
+        logging.getLogger("sonictap").setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects in a code page, which lacks most letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return sonictap.main(arguments, prog_name="sonictap", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as request:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from ..assets.files import check_name
 from ..errors import InputError, unknown_name
 from .episode import Episode
 from .files import EPISODES, read_settings
@@ -67,7 +68,7 @@ def open_dataset(folder: str | Path, *, on_damage: Callable[[str], None] | None 
     An episode whose description cannot be read raises `InputError`. With `on_damage` it is left out instead,
     and the message is passed there.
     """
-    folder = Path(folder).expanduser().absolute()
+    folder = check_name(Path(folder).expanduser().absolute())
     settings = read_settings(folder)
     recover(folder)
     episodes = []

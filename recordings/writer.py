@@ -16,6 +16,7 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
+from ..assets.files import check_name
 from ..errors import InputError
 from .episode import Episode, EpisodeFiles, EpisodeInfo
 from .files import (
@@ -123,7 +124,7 @@ class DatasetWriter:
     """Creates a data set in `folder`, or adds to one made with equal `settings`. One writer at a time."""
 
     def __init__(self, folder: str | Path, settings: Mapping[str, Any] | None = None) -> None:
-        self.folder = Path(folder).expanduser().absolute()
+        self.folder = check_name(Path(folder).expanduser().absolute())
         self.settings = json.loads(to_json(dict(settings or {})))
         self._next_number = 0
         self._check_folder()
