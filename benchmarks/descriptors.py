@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from sonictap.perception.contents import DESCRIPTORS, EXPERIMENTS, ContentsRecognizer, descriptors, shake_features
 from sonictap.perception.open_set.neighbours import KernelNeighbours
 from sonictap.recordings import Signal
-from sonictap.workflows.tasks._contents_twin import status_plans, twin_trials
+from sonictap.workflows.tasks._contents_twin import Shaker, status_plans
 
 
 def separate_calls(sound: Signal, experiment: str) -> np.ndarray:
@@ -58,7 +58,7 @@ def milliseconds(work: Callable[[], object], repeats: int) -> float:
 def time_descriptors(repeats: int) -> None:
     print(f"{'four channels':14} {'seconds':>8} {'librosa ms':>11} {'ours ms':>8} {'ratio':>6}  largest difference")
     for experiment, plan in status_plans(1).items():
-        sound = next(twin_trials(plan[-1:], "benchmark")).sound
+        sound = next(Shaker().trials(plan[-1:], "benchmark")).sound
         theirs, ours = (partial(way, sound, experiment) for way in (separate_calls, descriptors))
         slow, fast, errors = milliseconds(theirs, repeats), milliseconds(ours, repeats), np.abs(ours() / theirs() - 1)
         print(
@@ -91,7 +91,7 @@ def time_queries(repeats: int, stored: int = 10_000) -> None:
 
 
 def time_shipped(repeats: int) -> None:
-    sound = next(twin_trials(status_plans(1)["dice-number"][-1:], "benchmark")).sound
+    sound = next(Shaker().trials(status_plans(1)["dice-number"][-1:], "benchmark")).sound
     model, row = ContentsRecognizer.load(), shake_features(sound)[None]
     print(
         f"\nshipped model: {milliseconds(partial(model.guess, sound), 5 * repeats):.1f} ms from a wrist shake's sound"

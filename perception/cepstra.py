@@ -1,5 +1,7 @@
 """Mel-frequency cepstral coefficients with their first and second differences."""
 
+from functools import cache
+
 import librosa
 import numpy as np
 
@@ -20,9 +22,9 @@ def mfcc_frames(
     Coefficient 0 is left out, so the gain does not matter.
     """
     padded = librosa.util.fix_length(samples / max(np.abs(samples).max(), 1e-20), size=max(len(samples), frame))
-    static = librosa.feature.mfcc(
-        y=padded, sr=sample_rate, n_mfcc=count + 1, n_fft=frame, hop_length=hop, n_mels=bands
-    )[1:]
+    power = np.abs(librosa.stft(padded, n_fft=frame, hop_length=hop)) ** 2
+    levels = librosa.power_to_db(_mel_filters(sample_rate, frame, bands) @ power)
+    static = librosa.feature.mfcc(S=levels, n_mfcc=count + 1)[1:]
     changes = [librosa.feature.delta(static, width=_DELTA_FRAMES, order=n, mode="nearest") for n in (1, 2)]
     return np.concatenate([static, *changes])
 
@@ -31,3 +33,8 @@ def mfcc_summary(samples: np.ndarray, sample_rate: int, *, count: int = 20) -> n
     """(2 * count,): the mean and deviation over time of librosa's default MFCCs, for plain baselines."""
     frames = librosa.feature.mfcc(y=samples, sr=sample_rate, n_mfcc=count)
     return np.concatenate([frames.mean(axis=1), frames.std(axis=1)])
+
+
+@cache
+def _mel_filters(sample_rate: int, frame: int, bands: int) -> np.ndarray:
+    return librosa.filters.mel(sr=sample_rate, n_fft=frame, n_mels=bands)

@@ -1,8 +1,7 @@
 """Our model of contents: the kind, "unknown" for a stranger, and the amount of dice or liquid."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -17,15 +16,17 @@ from ..model_files import ModelFile, load_model, prefixed, save_model, shipped_m
 from ..open_set import OpenSetClassifier
 from ..open_set.neighbours import checked_rows, group_numbers
 from ..open_set.radii import fit_radii
-from .discriminant import Weights, class_distances, fit_amounts, fit_discriminant, pooled_amount
+from .amounts import fit_amounts, pooled_amount
+from .discriminant import class_distances, fit_discriminant
 from .features import shake_features
 from .labels import join_label, unit_of
+from .network import fit_network, network_logits, stacked
 from .sounds import Sound
 
-KIND = "shake-discriminant-1"
+KIND = "shake-network-1"
 
 _FOLDS = 5
-_LANDMARKS, _ROWS_FOR_A_KERNEL = 300, 1000  # with fewer rows a linear discriminant does as well
+_ROWS_FOR_NETWORKS = 2000  # with fewer, the discriminant names the kind
 
 Shakes = Sequence[Sound] | np.ndarray
 
@@ -36,7 +37,7 @@ class Guess(NamedTuple):
     label: str
     confidence: float
     amount: float | None = None
-    amount_error: float | None = None  # the mean error on held-out shakes like these
+    amount_error: float | None = None  # the mean error on single held-out shakes like these
     unit: str | None = None
 
     def __str__(self) -> str:
@@ -57,29 +58,28 @@ class ContentsRecognizer(OpenSetClassifier):
     def fit(self, X: Shakes, y: ArrayLike, groups: ArrayLike | None = None, amounts: ArrayLike | None = None) -> Self:
         """Learn the kinds `y` (n,) and, for each kind whose `amounts` (n,) vary, those. NaN is no amount.
 
-        `groups` (n,), such as episodes, are kept whole when confidence and thresholds are set.
+        `groups` (n,), such as episodes, are kept whole when confidence and thresholds are set. A group's shakes
+        of the same contents are learnt together, as `guess` will be given them.
         """
         rows, labels = _rows(X), np.asarray(y, str)
         if len(rows) < 2 or labels.shape != (len(rows),):
             raise InputError(f"give two or more shakes and a label for each, not {len(rows)} and {labels.size}")
         self.classes_, numbers = np.unique(labels, return_inverse=True)
         self.weights_ = {"mean": rows.mean(axis=0), "scale": rows.std(axis=0) + 0.02}
-        rows, groups, random = (
-            self._standardised(rows),
-            group_numbers(groups, len(rows)),
-            np.random.default_rng(self.random_state),
-        )
-        landmarks = _LANDMARKS if len(rows) >= _ROWS_FOR_A_KERNEL else 0
-        learn = partial(fit_discriminant, count=len(self.classes_), landmarks=landmarks, random=random)
-        self.weights_ |= learn(rows, numbers)
-        self._calibrate(learn, rows, numbers, _folds(groups, numbers))
+        rows, groups = self._standardised(rows), group_numbers(groups, len(rows))
         amounts = np.full(len(rows), np.nan) if amounts is None else np.asarray(amounts, float)
-        self.amounts_ = {}
+        fillings = np.column_stack([groups, numbers, np.nan_to_num(amounts, nan=-1)])
+        grasps, folds = np.unique(fillings, axis=0, return_inverse=True)[1], _folds(groups, numbers)
+        held_out, self.networks_ = self._fit_discriminant(rows, numbers, folds), {}
+        if len(rows) >= _ROWS_FOR_NETWORKS:
+            held_out = self._fit_networks(rows, numbers, grasps, folds)
+        self.temperature_ = max(fit_temperature(held_out, numbers), 1.0)
+        self.amounts_, random = {}, np.random.default_rng(self.random_state)
         for kind in self.classes_.tolist():
             own = (labels == kind) & np.isfinite(amounts)
             if len(np.unique(amounts[own])) > 1:
                 folds = _folds(group_numbers(groups[own], own.sum()), numbers[own])
-                self.amounts_[kind] = fit_amounts(rows[own], amounts[own], folds, random)
+                self.amounts_[kind] = fit_amounts(rows[own], amounts[own], grasps[own], folds, random)
         return self
 
     @property
@@ -105,22 +105,21 @@ class ContentsRecognizer(OpenSetClassifier):
         return pooled_amount(self.amounts_[kind], self._standardised(_rows(shakes)))
 
     def judge(self, X: Shakes) -> tuple[np.ndarray, np.ndarray]:
-        along, across = class_distances(self.weights_, self._standardised(_rows(X)))
-        nearest = along.argmin(axis=1)
-        return self.classes_[nearest], (_sizes(along, across) / self.weights_["radii"][:, nearest]).max(axis=0)
+        rows = self._standardised(_rows(X))
+        novelty = self._novelty(*class_distances(self.weights_, rows))
+        return self.classes_[self._logits(rows).argmax(axis=1)], novelty
 
     def predict_proba(self, X: Shakes) -> np.ndarray:
         """(n, classes), among the known kinds."""
-        return softmax(self._logits(X), axis=1)
+        return softmax(self._logits(self._standardised(_rows(X))), axis=1)
 
     def pooled_proba(self, shakes: Shakes, classes: Sequence[str] = ()) -> np.ndarray:
-        """(classes,) from shakes of one container. They share its quirks, so n of them count as root n."""
-        logits = self._logits(shakes)
-        allowed = class_mask(self.classes_.tolist(), classes)
-        return softmax(np.where(allowed, logits.sum(axis=0) / np.sqrt(len(logits)), -np.inf))
+        """(classes,) from shakes of one container."""
+        logits = self._logits(self._standardised(_rows(shakes)), pooled=True)[0]
+        return softmax(np.where(class_mask(self.classes_.tolist(), classes), logits, -np.inf))
 
     def save(self, path: str | Path) -> Path:
-        arrays = prefixed("kinds", self.weights_)
+        arrays = prefixed("kinds", self.weights_) | prefixed("networks", self.networks_)
         for number, weights in enumerate(self.amounts_.values()):
             arrays |= prefixed(f"amounts{number}", weights)
         settings = {
@@ -140,6 +139,7 @@ class ContentsRecognizer(OpenSetClassifier):
         file = load_model(path or shipped_model("contents"), "contents", kinds=[KIND])
         model = cls(file.settings["keep"], card=file.card)
         model.classes_, model.weights_ = np.array(file.classes), file.arrays_under("kinds")
+        model.networks_ = file.arrays_under("networks")
         model.temperature_, model.threshold_ = file.settings["temperature"], file.settings["threshold"]
         model.amounts_ = {kind: file.arrays_under(f"amounts{n}") for n, kind in enumerate(file.settings["amounts"])}
         return model
@@ -152,23 +152,37 @@ class ContentsRecognizer(OpenSetClassifier):
             )
         return np.clip((rows - mean) / scale, -8, 8)
 
-    def _logits(self, X: Shakes) -> np.ndarray:
-        return -class_distances(self.weights_, self._standardised(_rows(X)))[0] / (2 * self.temperature_)
+    def _logits(self, rows: np.ndarray, *, pooled: bool = False) -> np.ndarray:
+        if self.networks_:
+            return network_logits(self.networks_, rows, pooled=pooled).mean(axis=0, dtype=float) / self.temperature_
+        logits = -class_distances(self.weights_, rows)[0] / (2 * self.temperature_)
+        # Shakes of one container share its quirks, so n of them count as root n.
+        return logits.sum(axis=0, keepdims=True) / np.sqrt(len(logits)) if pooled else logits
 
-    def _calibrate(
-        self, learn: Callable[..., Weights], rows: np.ndarray, numbers: np.ndarray, folds: np.ndarray
-    ) -> None:
+    def _novelty(self, along: np.ndarray, across: np.ndarray) -> np.ndarray:
+        return (_sizes(along, across) / self.weights_["radii"][:, along.argmin(axis=1)]).max(axis=0)
+
+    def _fit_discriminant(self, rows: np.ndarray, numbers: np.ndarray, folds: np.ndarray) -> np.ndarray:
+        """With the threshold of novelty. Returns each row's logits (n, classes) while its fold was held out."""
         count = len(self.classes_)
+        self.weights_ |= fit_discriminant(rows, numbers, count)
         along, across = np.empty((len(rows), count)), np.empty(len(rows))
-        for fold in np.unique(folds):
-            held = folds == fold
-            along[held], across[held] = class_distances(learn(rows[~held], numbers[~held]), rows[held])
-        self.temperature_ = max(fit_temperature(-along / 2, numbers), 1.0)
+        for held in folds == np.unique(folds)[:, None]:
+            others = fit_discriminant(rows[~held], numbers[~held], count)
+            along[held], across[held] = class_distances(others, rows[held])
         nearest, sizes = along.argmin(axis=1), _sizes(along, across)
         self.weights_["radii"] = np.array([fit_radii(each, nearest, count, self.keep) for each in sizes])
-        self.threshold_ = float(
-            np.quantile((sizes / self.weights_["radii"][:, nearest]).max(axis=0), self.keep, method="weibull")
-        )
+        self.threshold_ = float(np.quantile(self._novelty(along, across), self.keep, method="weibull"))
+        return -along / 2
+
+    def _fit_networks(self, rows: np.ndarray, numbers: np.ndarray, grasps: np.ndarray, folds: np.ndarray) -> np.ndarray:
+        """One without each fold. Returns each row's logits (n, classes) from the network that never saw it."""
+        networks, count = [], len(self.classes_)
+        for fold in range(folds.max() + 1):
+            kept, seed = folds != fold, _FOLDS * self.random_state + fold
+            networks.append(fit_network(rows[kept], numbers[kept], grasps[kept], count, seed))
+        self.networks_ = stacked(networks)
+        return network_logits(self.networks_, rows)[folds, np.arange(len(rows))]
 
 
 def _rows(shakes: Shakes) -> np.ndarray:

@@ -44,6 +44,12 @@ def spectra(samples: np.ndarray, window: int, hop: int) -> np.ndarray:
     return np.asarray(scipy.fft.rfft(sliding_window_view(padded, window, axis=-1)[..., ::hop, :] * _hann(window)))
 
 
+def part_means(values: np.ndarray, count: int) -> np.ndarray:
+    """(count, ...) the means of equal stretches of (frames, ...)."""
+    starts = np.linspace(0, len(values), count, endpoint=False).astype(int)
+    return (np.add.reduceat(values, starts).T / np.maximum(np.diff(starts, append=len(values)), 1)).T
+
+
 @cache
 def _hann(window: int) -> np.ndarray:
     return np.hanning(window + 1)[:-1].astype(np.float32)

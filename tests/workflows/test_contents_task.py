@@ -7,6 +7,7 @@ from sonictap import Grasp, Shake
 from sonictap.perception.contents import ContentsRecognizer, TrialTable, stored_trials
 from sonictap.perception.model_files import shipped_model
 from sonictap.policies.protocols import PourProtocol
+from sonictap.twin.profile import Profile
 from sonictap.workflows.collect import collect
 from sonictap.workflows.importing import import_recordings
 from sonictap.workflows.tasks import _contents_twin as twin
@@ -84,7 +85,9 @@ def test_twin_tables_are_cached_and_test_vessels_are_new(monkeypatch, tmp_path):
     assert not {each.name for each in twin.vessels("train", 3)} & {each.name for each in twin.vessels("test", 3)}
     monkeypatch.setattr(twin, "task_cache", lambda name: tmp_path)
     plan, measures = twin.status_plans(2)["shaking"][:1], {"peak": lambda sound: sound.samples.max(axis=1)}
-    first = twin.twin_table(plan, "a", measures)
-    monkeypatch.setattr(twin, "twin_trials", None)
+    first = twin.Shaker().table(plan, "a", measures)
+    louder = twin.Shaker(profile=Profile({"microphone_gain": 0.25, "noise_floor": 1e-2})).table(plan, "a", measures)
+    assert louder.features["peak"].min() > first.features["peak"].max()
+    monkeypatch.setattr(twin.Shaker, "trials", None)
     assert first.label.tolist() == ["water:100ml"] * 2
-    assert np.array_equal(twin.twin_table(plan, "a", measures).features["peak"], first.features["peak"])
+    assert np.array_equal(twin.Shaker().table(plan, "a", measures).features["peak"], first.features["peak"])

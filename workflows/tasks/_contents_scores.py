@@ -7,7 +7,7 @@ import numpy as np
 from ...perception.contents import ContentsRecognizer, TrialTable, split_label, unit_of
 from ...perception.metrics import calibration_error
 from ...perception.open_set import open_set_scores
-from ._contents_study import kinds
+from ._contents_study import kinds, tuned
 
 
 def score_model(model: ContentsRecognizer, table: TrialTable) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -35,7 +35,7 @@ def score_model(model: ContentsRecognizer, table: TrialTable) -> tuple[dict[str,
         if not own:
             continue
         firsts = [each[0] for each in own]
-        pairs = [[model.amount(rows[trials], kind)[0] for trials in (each, each[:1])] for each in own]
+        pairs = [[model.amount(rows[trials], kind)[0] for trials in (each, each[:2], each[:1])] for each in own]
         answers = np.column_stack([amounts[firsts], pairs]).T
         estimates[kind] = answers[:2]
         for name, chosen in {"new": ~familiar[firsts], "seen": familiar[firsts]}.items():
@@ -44,10 +44,28 @@ def score_model(model: ContentsRecognizer, table: TrialTable) -> tuple[dict[str,
     return result | {"amounts": errors} | scores, estimates
 
 
-def _errors(unit: str, truth: np.ndarray, estimated: np.ndarray, single: np.ndarray) -> dict[str, Any]:
-    """Beside the errors of an episode's first trial alone, and of always answering the median."""
+def score_paper(taught: TrialTable, asked: TrialTable) -> dict[str, float]:
+    """The accuracy of the study's tuned kernel k-NN on single trials, and on the mean features of whole episodes."""
+    asked, scores = asked[np.isin(kinds(asked), kinds(taught))], {}
+    for name, prepare in {"paper_model_score": _trial_rows, "paper_model_episode_accuracy": _episode_rows}.items():
+        scores[name] = float(tuned("kernel k-nn", *prepare(taught)).score(*prepare(asked)[:2]))
+    return scores
+
+
+def _trial_rows(table: TrialTable) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return table.features["paper"], kinds(table), table.episode
+
+
+def _episode_rows(table: TrialTable) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    names, firsts = np.unique(table.episode, return_index=True)
+    means = [table.features["paper"][table.episode == name].mean(axis=0) for name in names]
+    return np.array(means), kinds(table)[firsts], names
+
+
+def _errors(unit: str, truth: np.ndarray, estimated: np.ndarray, two: np.ndarray, one: np.ndarray) -> dict[str, Any]:
+    """Beside the errors of an episode's first two trials, of its first alone, and of always answering the median."""
     row: dict[str, Any] = {"unit": unit, "episodes": len(truth)}
-    for prefix, answers in {"": estimated, "one_trial_": single, "median_": np.median(truth)}.items():
+    for prefix, answers in {"": estimated, "two_trials_": two, "one_trial_": one, "median_": np.median(truth)}.items():
         row[f"{prefix}mean_error"] = float(np.abs(answers - truth).mean())
         within_one = float(np.mean(np.abs(np.round(answers) - truth) <= 1))
         row[f"{prefix}within_one"] = within_one if unit == "dice" else None

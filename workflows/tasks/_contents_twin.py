@@ -5,6 +5,7 @@ import io
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -18,10 +19,12 @@ from ...assets.objects import ObjectModel
 from ...assets.robot import load_robot
 from ...envs.env import SonicTapEnv
 from ...errors import InputError
+from ...perception.contents.recognizer import KIND
 from ...perception.contents.trials import POUR, Measures, Trial, TrialTable
 from ...recordings import Signal
 from ...rig.primitives import Grasp, Listen, Shake
 from ...rig.streams import SAMPLE_RATE
+from ...twin.profile import Profile
 from ..collect_plan import catalogue_sample
 from . import task_cache
 
@@ -48,6 +51,18 @@ class Grasping(NamedTuple):
     lidded: bool = False
 
 
+class _Mix(NamedTuple):
+    """Grasps of grains and of water in each vessel, and wrist turns in a grasp of dice."""
+
+    grains: int
+    waters: int
+    dice_turns: int
+    vessels_a_round: int  # of the usual containers
+
+
+_TRAINING_MIX, _TESTING_MIX = _Mix(4, 4, 3, 5), _Mix(2, 6, 4, 4)
+
+
 def vessels(split: str, count: int) -> list[ObjectModel]:
     """Up to `count` bottles, cans, cups and mugs of a split of the catalogue, large enough to grasp and fill."""
     kinds = {entry.name: entry.category for entry in catalogue.entries(split)}
@@ -61,28 +76,29 @@ def vessels(split: str, count: int) -> list[ObjectModel]:
     ][:count]
 
 
-def everyday_plan(split: str, count: int, repeats: int, seed: int) -> list[Grasping]:
-    """Dice, water and grains in `count` catalogue vessels, and `repeats` times in their usual containers."""
+def everyday_plan(split: str, count: int, seed: int) -> list[Grasping]:
+    """Dice, water and grains in `count` catalogue vessels, and some rounds of them in their usual containers."""
     random, plan = np.random.default_rng([seed, catalogue.SPLITS.index(split)]), []
+    mix, models = _TRAINING_MIX if split == "train" else _TESTING_MIX, vessels(split, count)
 
     def water(most: float) -> Liquid:
         return Liquid("water", round(random.uniform(LEAST_WATER, min(most, MOST_WATER)), 6))
 
-    for number, model in enumerate(vessels(split, count)):
+    for number, model in enumerate(models):
         assert model.cavity is not None
         room = _FULLEST * capacity(model.cavity)
         dice = [Dice(n) for n in range(1, MOST_DICE + 1)]
-        grains = [STUDY_CONTENTS[(2 * number + n) % len(STUDY_CONTENTS)] for n in range(2)]
+        grains = [STUDY_CONTENTS[(mix.grains * number + n) % len(STUDY_CONTENTS)] for n in range(mix.grains)]
         others: list[Contents] = [Grains(each.name, round(each.mass * random.uniform(0.7, 2), 3)) for each in grains]
         others.append(Dice(int(random.integers(1, MOST_DICE + 1)), (6, 30)[number % 2]))
         for each in (each for each in dice if _fits(each, model)):
-            motions = ("wrist", "wrist", "horizontal")[: 2 + (each.count + number) % 2]
+            motions = ("wrist",) * mix.dice_turns + ("horizontal",) * ((each.count + number) % 2)
             plan.append(Grasping(model.name, str(each), motions, True))
         plan += [Grasping(model.name, str(each), _BOTH_WAYS, True) for each in others if _fits(each, model)]
-        for n in range(6):
+        for n in range(mix.waters):
             plan.append(Grasping(model.name, str(water(room)), (("horizontal", "wrist")[n == 0], "horizontal")))
         plan += [Grasping(model.name, None, _BOTH_WAYS)] * (number % 2)
-    for _ in range(repeats):
+    for _ in range(len(models) // mix.vessels_a_round + 1):
         dice = [Dice(int(random.integers(1, MOST_DICE + 1)), edges) for edges in (12, *DICE)]
         for each in (*STUDY_CONTENTS, *dice, water(MOST_WATER), water(MOST_WATER)):
             plan.append(Grasping(suitable_container(each), str(each), _BOTH_WAYS))
@@ -111,42 +127,49 @@ def status_plans(trials: int) -> dict[str, list[Grasping]]:
     }
 
 
-def twin_trials(
-    plan: Sequence[Grasping], seed: str, *, one_hand: bool = False, progress: bool = False
-) -> Iterator[Trial]:
-    """Each episode draws its own microphones, unless all use `one_hand`. A dropped container ends its episode."""
-    with closing(SonicTapEnv(randomize=not one_hand)) as env:
-        for number, grasping in enumerate(tqdm(plan, "shaking", unit="grasp", disable=not progress, leave=False)):
-            episode = f"{seed}-{number}"
-            options = {"object": grasping.container, "contents": grasping.contents, "mounted": False}
-            env.reset(seed=int(_digest(episode), 16), options=options | {"sealed": grasping.lidded or None})
-            holding = env.step(Grasp())[0]["holding"][0]
-            for done, motion in enumerate(grasping.motions if holding else (), 1):
-                observation, *_, info = env.step(Listen(13.0, "pour:100ml") if motion == POUR else Shake(motion))
-                if not observation["holding"][0]:
-                    break
-                if not info["refusal"]:
-                    label = f"{POUR} {done}" if motion == POUR else grasping.contents or "empty"
-                    sound = Signal(info["recording"].audio, SAMPLE_RATE)
-                    yield Trial(sound, label, episode, grasping.container, motion)
+@dataclass(frozen=True)
+class Shaker:
+    """The twin that carries out plans. Each episode draws its own microphones, unless all use `one_hand`."""
+
+    one_hand: bool = False
+    profile: Profile | None = None
+    progress: bool = field(default=False, repr=False)
+
+    def trials(self, plan: Sequence[Grasping], seed: str) -> Iterator[Trial]:
+        """A dropped container ends its episode. Equal `seed` texts share their draws."""
+        with closing(SonicTapEnv(randomize=not self.one_hand, profile=self.profile)) as env:
+            for number, grasping in enumerate(tqdm(plan, "shaking", unit="grasp", disable=not self.progress)):
+                yield from _episode(env, grasping, f"{seed}-{number}")
+
+    def table(self, plan: Sequence[Grasping], seed: str, measures: Measures) -> TrialTable:
+        """The features of `trials`, made once and then found in the cache."""
+        made_with = repr(
+            [version("sonictap"), KIND, load_robot().model_dump_json(), list(plan), self, sorted(measures)]
+        )
+        path = task_cache("contents") / f"{seed}-{_digest(made_with)}.npz"
+        if not path.exists():
+            table = TrialTable.measure(self.trials(plan, seed), measures)
+            content = io.BytesIO()
+            texts = np.array([table.label, table.episode, table.container, table.motion])
+            np.savez(content, texts=texts, allow_pickle=False, **table.features)
+            staged = path.with_name(uuid.uuid4().hex)
+            staged.write_bytes(content.getvalue())
+            staged.replace(path)
+        with np.load(path) as stored:
+            return TrialTable(*stored["texts"], features={name: stored[name] for name in measures})
 
 
-def twin_table(
-    plan: Sequence[Grasping], seed: str, measures: Measures, *, one_hand: bool = False, progress: bool = False
-) -> TrialTable:
-    """The features of `twin_trials`, made once and then found in the cache. Equal `seed` texts share their draws."""
-    made_with = repr([version("sonictap"), load_robot().model_dump_json(), list(plan), one_hand, sorted(measures)])
-    path = task_cache("contents") / f"{seed}-{_digest(made_with)}.npz"
-    if not path.exists():
-        table = TrialTable.measure(twin_trials(plan, seed, one_hand=one_hand, progress=progress), measures)
-        content = io.BytesIO()
-        texts = np.array([table.label, table.episode, table.container, table.motion])
-        np.savez(content, texts=texts, allow_pickle=False, **table.features)
-        staged = path.with_name(uuid.uuid4().hex)
-        staged.write_bytes(content.getvalue())
-        staged.replace(path)
-    with np.load(path) as stored:
-        return TrialTable(*stored["texts"], features={name: stored[name] for name in measures})
+def _episode(env: SonicTapEnv, grasping: Grasping, episode: str) -> Iterator[Trial]:
+    options = {"object": grasping.container, "contents": grasping.contents, "mounted": False}
+    env.reset(seed=int(_digest(episode), 16), options=options | {"sealed": grasping.lidded or None})
+    holding = env.step(Grasp())[0]["holding"][0]
+    for done, motion in enumerate(grasping.motions if holding else (), 1):
+        observation, *_, info = env.step(Listen(13.0, "pour:100ml") if motion == POUR else Shake(motion))
+        if not observation["holding"][0]:
+            break
+        if not info["refusal"]:
+            label = f"{POUR} {done}" if motion == POUR else grasping.contents or "empty"
+            yield Trial(Signal(info["recording"].audio, SAMPLE_RATE), label, episode, grasping.container, motion)
 
 
 def _digest(text: str) -> str:

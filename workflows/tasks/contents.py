@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from tqdm import tqdm
@@ -21,9 +21,12 @@ from ...perception.contents.trials import Measures
 from ...perception.metrics import class_mask
 from ...perception.model_files import TWIN_CAVEAT, check_destination
 from . import Classes, Data, Files, Model, Out, Report, Seed
-from ._clip_options import Label, Rate, open_episodes, read_recording
+from ._clip_options import Calibration, Label, Rate, open_episodes, read_recording, twin_profile
 
-TRAINING_VESSELS = 36
+if TYPE_CHECKING:
+    from ._contents_twin import Shaker
+
+TRAINING_VESSELS = 120
 
 _OURS: Measures = {"ours": shake_features}
 _BOTH: Measures = {"ours": shake_features, "paper": study_features}
@@ -38,11 +41,13 @@ def train(
     label: Label = None,
     objects: Vessels = TRAINING_VESSELS,
     seed: Seed = 0,
+    profile: Calibration = None,
     progress: bool = False,
 ) -> dict[str, Any]:
     """Learn kinds of contents, and amounts of dice and liquids, from labelled shakes."""
     check_destination(out)
-    table = _stored(data, label, _OURS, progress) if data else _twin("train", objects, seed, _OURS, progress)
+    twin = _shaker(data, profile, False, progress)
+    table = _everyday(twin, "train", objects, seed, _OURS) if twin else _stored(data, label, _OURS, progress)
     card: dict[str, Any] = {
         "trained_on": _sources(data),
         "episodes": len(np.unique(table.episode)),
@@ -52,6 +57,8 @@ def train(
     }
     if card["trained_on"] == "twin":
         card["caveat"] = TWIN_CAVEAT
+    if twin and twin.profile:
+        card["profile"] = twin.profile.record()
     learnt = _fit(table, seed, card)
     return {"model": str(learnt.save(out)), "classes": learnt.classes_.tolist(), "amounts": learnt.measured_} | card
 
@@ -61,41 +68,41 @@ def evaluate(
     data: Data = (),
     model: Model = None,
     label: Label = None,
-    objects: Vessels = 12,
+    objects: Vessels = 5,
     seed: Seed = 0,
+    profile: Calibration = None,
     baseline: Annotated[bool, "Also train and score the paper's kernel k-NN; with --data, on a split of it."] = False,
     experiment: Annotated[
         Literal["status", "open-set"] | None, "Repeat a paper's experiments, training every model anew."
     ] = None,
     trials: Annotated[int, "With --experiment in the twin: trials of each state or kind of contents."] = 30,
-    one_hand: Annotated[bool, "With --experiment in the twin: the same microphones in every episode."] = False,
+    one_hand: Annotated[bool, "In the twin: the same microphones in every episode."] = False,
     report: Report = None,
     progress: bool = False,
 ) -> dict[str, Any]:
     """Accuracy of the kind, and errors of the amount; by default, in twin vessels that were not seen in training."""
     from . import _contents_pictures as pictures
-    from ._contents_scores import score_model
-    from ._contents_study import kinds, split_episodes, tuned
+    from ._contents_scores import score_model, score_paper
+    from ._contents_study import split_episodes
 
     if model and (experiment or (baseline and data)):
         raise InputError("this comparison trains every model on a part of the data, so leave out --model")
+    twin = _shaker(data, profile, one_hand, progress)
     if experiment:
         if trials < 9 and not data:
             raise InputError(f"an experiment needs at least 9 trials of each state, not {trials}")
         run = _status if experiment == "status" else _study
-        result, figures = run(data, label, trials, seed, one_hand, progress)
+        result, figures = run(twin, data, label, trials, seed, progress)
     else:
         learnt, measures, result = ContentsRecognizer.load(model), _BOTH if baseline else _OURS, {}
-        asked = _stored(data, label, measures, progress) if data else _twin("test", objects, seed, measures, progress)
+        asked = _everyday(twin, "test", objects, seed, measures) if twin else _stored(data, label, measures, progress)
         if baseline:
-            if data:
+            if twin:
+                taught = _everyday(twin, "train", TRAINING_VESSELS, 0, measures)
+            else:
                 taught, asked = split_episodes(asked, seed)
                 learnt = _fit(taught, seed, {})
-            else:
-                taught = _twin("train", TRAINING_VESSELS, 0, measures, progress)
-            paper = tuned("kernel k-nn", taught.features["paper"], kinds(taught), taught.episode)
-            known = asked[np.isin(kinds(asked), learnt.classes_)]
-            result["paper_model_score"] = float(paper.score(known.features["paper"], kinds(known)))
+            result = score_paper(taught, asked)
         scores, estimates = score_model(learnt, asked)
         result, figures = {"score": scores["score"]} | result | scores, lambda: pictures.amount_pictures(estimates)
     result["data"] = _sources(data)
@@ -142,37 +149,46 @@ def _stored(data: Sequence[Path], label: str | None, measures: Measures, progres
     return TrialTable.measure(tqdm(trials, "measuring", unit="trial", disable=not progress, leave=False), measures)
 
 
-def _twin(split: str, vessels: int, seed: int, measures: Measures, progress: bool) -> TrialTable:
-    from ._contents_twin import everyday_plan, twin_table
+def _shaker(data: Sequence[Path], profile: Path | None, one_hand: bool, progress: bool) -> "Shaker | None":
+    """None when there is `data`."""
+    rig = twin_profile(profile, data)
+    if data:
+        return None
+    from ._contents_twin import Shaker
 
-    plan = everyday_plan(split, vessels, vessels // 4 + 1, seed)
-    return twin_table(plan, f"{split}-{seed}", measures, progress=progress)
+    return Shaker(one_hand, rig, progress)
 
 
-def _study(data: Sequence[Path], label: str | None, trials: int, seed: int, one_hand: bool, progress: bool) -> Any:
+def _everyday(twin: "Shaker", split: str, vessels: int, seed: int, measures: Measures) -> TrialTable:
+    from ._contents_twin import everyday_plan
+
+    return twin.table(everyday_plan(split, vessels, seed), f"{split}-{seed}", measures)
+
+
+def _study(
+    twin: "Shaker | None", data: Sequence[Path], label: str | None, trials: int, seed: int, progress: bool
+) -> Any:
     from ._contents_pictures import study_pictures
     from ._contents_study import run_study
-    from ._contents_twin import study_plan, twin_table
+    from ._contents_twin import study_plan
 
-    if data:
-        table = _stored(data, label, _BOTH, progress)
-    else:
-        table = twin_table(study_plan(trials // 2), f"study-{seed}", _BOTH, one_hand=one_hand, progress=progress)
+    table = (
+        twin.table(study_plan(trials // 2), f"study-{seed}", _BOTH) if twin else _stored(data, label, _BOTH, progress)
+    )
     result = run_study(table, seed)
     return result, lambda: study_pictures(result)
 
 
-def _status(data: Sequence[Path], label: str | None, trials: int, seed: int, one_hand: bool, progress: bool) -> Any:
+def _status(
+    twin: "Shaker | None", data: Sequence[Path], label: str | None, trials: int, seed: int, progress: bool
+) -> Any:
     from ._contents_pictures import status_pictures
     from ._contents_status import run_status, status_measures, stored_experiments
-    from ._contents_twin import status_plans, twin_table
+    from ._contents_twin import status_plans
 
-    tables = (
-        stored_experiments(open_episodes(data), label)
-        if data
-        else {
-            name: twin_table(plan, f"{name}-{seed}", status_measures(name), one_hand=one_hand, progress=progress)
-            for name, plan in status_plans(trials).items()
-        }
-    )
+    if twin:
+        plans = status_plans(trials).items()
+        tables = {name: twin.table(plan, f"{name}-{seed}", status_measures(name)) for name, plan in plans}
+    else:
+        tables = stored_experiments(open_episodes(data), label)
     return run_status(tables), lambda: status_pictures(tables, seed)

@@ -8,7 +8,7 @@ from scipy.signal import resample_poly
 from sklearn.base import clone
 
 from sonictap.errors import InputError
-from sonictap.perception.contents import ContentsRecognizer, Guess, shake_features, split_label
+from sonictap.perception.contents import ContentsRecognizer, Guess, recognizer, shake_features, split_label
 from sonictap.recordings import Signal
 
 RATE = 44_100
@@ -57,6 +57,19 @@ def test_a_saved_model_answers_alike(model, tmp_path):
     loaded, sound = ContentsRecognizer.load(model.save(tmp_path / "m.safetensors")), knocks(2, 3000, 77)
     assert loaded.guess(sound) == model.guess(sound)
     assert loaded.guess(sound, ["NUTS"])[:2] == ("nuts", 1.0)
+
+
+def test_networks_learn_what_only_several_shakes_tell(monkeypatch, tmp_path):
+    monkeypatch.setattr(recognizer, "_ROWS_FOR_NETWORKS", 100)
+    monkeypatch.setattr(recognizer, "_FOLDS", 2)
+    # Either kind gives either shake, but only in "alike" are the two of a grasp the same.
+    signs = np.tile([1, 1, -1, -1, 1, -1, -1, 1], 20)
+    rows = signs[:, None] + np.random.default_rng(0).normal(0, 0.1, (160, 8))
+    kinds = np.tile(np.repeat(["alike", "mixed"], 4), 20)
+    model = ContentsRecognizer().fit(rows, kinds, np.random.default_rng(0).permutation(80).repeat(2))
+    loaded = ContentsRecognizer.load(model.save(tmp_path / "m.safetensors"))
+    answers = [loaded.classes_[loaded.pooled_proba(pair).argmax()] for pair in rows[:8].reshape(4, 2, 8)]
+    assert answers == ["alike", "alike", "mixed", "mixed"]
 
 
 def test_one_kind_is_enough_to_learn_amounts(model):
