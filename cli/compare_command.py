@@ -20,7 +20,7 @@ from .profile_option import profile_option
 @click.option("--steps", type=click.IntRange(1), help="At most this many steps of each side.  [default: 400]")
 @click.option("--pickup", type=click.Choice(["fingertips", "object"]), help="Where the rig's microphones were.")
 @click.option("--out", type=click.Path(path_type=Path), help="The report, or its folder.  [default: new, in runs]")
-@object_options(flag="What was tapped, if the episodes do not name an object that the twin knows.")
+@object_options(flag="What was tapped, if the twin does not know it; or a library or folder of them.")
 @json_option
 def command(data: Path, other: Path | None, source: Any, out: Path | None, as_json: bool, **options: Any) -> None:
     """Replay a rig's data set in the twin, or take two data sets, and report how they differ."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...assets.loading import load_object
+from ...assets.loading import load_object, objects_by_name
 from ...errors import InputError
 from ...recordings import Dataset, Episode
 from ...recordings.files import EPISODE_INFO, MANIFEST
@@ -20,7 +20,7 @@ from .hand import fit_hand, known_scene
 from .knocks import audio_files, is_held_knock, modes_in_dataset, modes_in_files
 from .material import MaterialFit, fit_material, match_stiffness
 from .protocol import KNOCKS, TAPS, record
-from .replay import DataSource, Recorded, as_dataset, is_replayable, object_of
+from .replay import DataSource, Recorded, as_dataset, is_replayable, object_in
 from .rings import Mode
 from .sounds import band_levels, centred, from_onset, struck_fingers
 
@@ -79,9 +79,9 @@ def calibrate(
     """
     if (rig is None) == (not data):
         raise InputError("give either a data set or audio files to fit, or a rig to record on (--rig FILE)")
-    if object is not None:
-        load_object(object)  # a mistake must show before the rig moves
     if rig is not None:
+        if object is not None:
+            load_object(object)  # a mistake must show before the rig moves
         folder = _new_folder(recording, taps, knocks)
         dataset = record(rig, folder, object, taps, knocks)
         try:
@@ -115,11 +115,15 @@ def _new_folder(recording: str | Path | None, taps: int, knocks: int) -> Path:
 
 
 def _of_hand(dataset: Dataset, named: Any) -> Calibration:
-    episode, notes = _best_episode(dataset, named), []
+    offered = {} if named is None else objects_by_name(named)
+    episodes = [episode for episode in dataset if not offered or object_in(episode, dataset, offered)]
+    if not episodes:
+        raise InputError(f"none of the set's objects is named {', '.join(list(offered)[:5])}; choose with --episode")
+    episode, notes = _best_episode(episodes), []
     recorded = Recorded(episode)
     if named is not None and not is_replayable(episode):
         raise InputError("imported taps do not say where the hand was, so leave out --object")
-    source = object_of(episode, dataset) if named is None else named
+    source = object_in(episode, dataset, offered)
     scene = known_scene(recorded, source, insisted=named is not None, notes=notes)
     fit = fit_hand(recorded, scene, notes)
     fit.profile.notes = (
@@ -163,14 +167,8 @@ def _material_notes(material: MaterialFit | None, known: bool) -> list[str]:
     return notes
 
 
-def _best_episode(dataset: Dataset, named: Any) -> Episode:
+def _best_episode(episodes: list[Episode]) -> Episode:
     """One in which every finger strikes often, with knocks if any has them, on the hardest object."""
-    episodes = list(dataset)
-    if named is not None and len(dataset.objects) > 1:
-        name = load_object(named).name
-        episodes = [episode for episode in episodes if episode.info.object == name]
-        if not episodes:
-            raise InputError(f"the data set holds several objects, and none is named {name}; choose with --episode")
 
     def worth(episode: Episode) -> tuple[int, bool]:
         strikes, knocked = np.zeros(FINGERS, int), False

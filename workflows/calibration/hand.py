@@ -18,16 +18,17 @@ from .material import MaterialFit, fit_material, match_stiffness
 from .noise import arm_noise, fit_closing, fit_rest
 from .replay import LARGEST_MISFIT, Recorded, Scene
 from .rings import Mode
-from .sounds import closing_frames, from_onset, resting_frames, struck_fingers
+from .sounds import closing_frames, from_onset, is_silence, resting_frames, struck_fingers
 from .strikes import StrikeFit, fit_strikes
 
 LEAST_STRIKES = 4  # for each finger
 _MOST_TAPS, _MOST_KNOCKS = 24, 20  # that are played again
 _LEAST_FRAMES = 4
-_MOUNT_SPREAD = 0.5  # every object is mounted afresh
+_WIDE_SPREAD = 0.5  # for the mount, as every object is fixed afresh, and for what an unknown object leaves rough
 _POOR_FIT_DB = 2.5
 _DEAD = 3e-5  # RMS: one step of 16 bits
 _OBJECT_DOUBTS = {"stiffness_scale": 0.2, "damping_scale": 0.5}
+_ROUGH = ("microphone_gain", "highpass_hz", "tip_modulus", "finger_stiffness")
 _MOUNT = ("mount_stiffness", "mount_loss", "least_mount_hz")
 
 
@@ -57,16 +58,17 @@ def fit_hand(recorded: Recorded, scene: Scene | None, notes: list[str]) -> HandF
         stiffness = match_stiffness(scene.model, modes, _mount(usual), partial(_hear, recorded, scene, known))
         known |= {"stiffness_scale": np.array(stiffness)} if stiffness else {}
     else:
-        notes.append(
-            "The tapped object is not known, so gains, filters and stiffnesses are rough. "
-            "Name it or its mesh with --object."
-        )
+        mend = " Name it or its mesh with --object." if recorded.primitives else ""
+        notes.append(f"The tapped object is not known, so gains, filters and stiffnesses are rough.{mend}")
     fitted, misfit = _strikes(recorded, scene, known, _spread_over(struck))
     rig = {name: _rounded(name, value) for name, value in fitted.items() if name in MEANINGS}
-    profile = Profile(rig, spreads={name: _MOUNT_SPREAD for name in _MOUNT if name in rig})
+    loose = _MOUNT if scene else _MOUNT + _ROUGH
+    profile = Profile(rig, spreads={name: _WIDE_SPREAD for name in loose if name in rig})
     peaks = [np.abs(from_onset(recorded.steps[n]["audio"].samples[f])).max() for n, f in np.argwhere(struck)]
     if (clipped := float(np.mean(np.array(peaks) > 0.999))) > 0.5:
         notes.append(f"{clipped:.0%} of the strikes are clipped. Turn the cards' gain down, and calibrate again.")
+    if not any(map(is_silence, recorded.steps)):
+        notes.append("No silence was recorded, so the noise at rest is that of the quietest moments, and may be high.")
     if max(misfit, noise_misfit) > _POOR_FIT_DB:
         notes.append("The twin fits this recording poorly. `sonictap compare` shows where they differ.")
     facts = {"strikes": counts.tolist(), "noise_misfit_db": noise_misfit, "strike_misfit_db": misfit}

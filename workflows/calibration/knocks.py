@@ -11,7 +11,7 @@ from ...recordings import Dataset, Signal
 from ...recordings.importers.audio import AUDIO_SUFFIXES, Audio, read_audio
 from ...rig.streams import SAMPLE_RATE
 from .rings import MOST_RINGS, Mode, cut_rings, find_modes
-from .sounds import Step, is_whole
+from .sounds import Step, has_cue, is_whole
 
 _MOST_READ = 4 * MOST_RINGS
 # The fingers' own masses bounce on the object below this frequency, and the tips' resonances are duller than this.
@@ -43,9 +43,11 @@ def modes_in_files(files: Sequence[Path], channel: int | None, notes: list[str])
 
 def modes_in_dataset(dataset: Dataset, channel: int | None) -> list[Mode]:
     """From imported recordings, or from listening with microphones on the object."""
-    if len(dataset.objects) > 1:
-        listed = ", ".join(dataset.objects[:5])
-        raise InputError(f"the data set holds {len(dataset.objects)} objects ({listed}); choose one with --episode")
+    for kind in ("object", "material", "label"):
+        names = {str(e.info.object if kind == "object" else e.info.labels.get(kind, "")) for e in dataset} - {""}
+        if len(names) > 1:
+            listed = ", ".join(sorted(names)[:5])
+            raise InputError(f"the set mixes {kind}s ({listed}); give one object's files, or choose with --episode")
 
     def rings() -> Iterator[np.ndarray]:
         for episode in dataset:
@@ -61,7 +63,7 @@ def modes_in_dataset(dataset: Dataset, channel: int | None) -> list[Mode]:
 
 
 def is_held_knock(step: Step) -> bool:
-    return step.get("primitive") == "listen" and bool(step["holding"][0]) and '"cue": null' not in step["parameters"]
+    return step.get("primitive") == "listen" and bool(step["holding"][0]) and has_cue(step)
 
 
 def modes_in_grip(steps: Iterable[Step]) -> list[Mode]:

@@ -61,7 +61,8 @@ class MaterialFit:
         """Write an object file: `source`, from which `model` was loaded, with the fitted constants."""
         given = {"object": os.fspath(source)} if isinstance(source, str | os.PathLike) else source
         spec = resolve_spec(parse_spec(given))
-        entry = spec.model_dump(mode="json", exclude_defaults=True) | {"name": f"{self.model.name}-calibrated"}
+        entry = spec.model_dump(mode="json", exclude_defaults=True)
+        entry["name"] = f"{self.model.name}-calibrated"
         if spec.mesh:
             entry["mesh"] = Path(os.path.relpath(spec.mesh.resolve(), path.resolve().parent)).as_posix()
         constants = {

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.fft import irfft, rfft
+from numpy.fft import irfft, rfft
 from scipy.ndimage import gaussian_filter1d, median_filter
 from scipy.optimize import least_squares
 from scipy.signal import find_peaks, peak_widths
@@ -179,12 +179,12 @@ def _fit(
 
 def _correlation(window: np.ndarray) -> np.ndarray:
     """What cutting a noise with `window` does to its correlation at _LAGS."""
-    correlation = np.asarray(irfft(np.abs(np.asarray(rfft(window.astype(float), 2 * FRAME))) ** 2))
+    correlation = irfft(np.abs(rfft(window.astype(float), 2 * FRAME)) ** 2)
     return correlation / correlation[0]
 
 
 def _seen(correlations: np.ndarray) -> np.ndarray:
-    return np.asarray(rfft(correlations)).real[..., ::2]
+    return np.real(rfft(correlations))[..., ::2]
 
 
 # A spectrum is blurred by the frames that measure it, and by the grains in which the twin plays it.

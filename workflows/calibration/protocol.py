@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...assets.robot import load_robot
+from ...errors import InputError
 from ...policies.base import Script, ScriptedPolicy
 from ...recordings import Dataset
 from ...rig.primitives import Grasp, Listen, Probe, Release, Tap
@@ -25,10 +26,12 @@ class CalibrationProtocol(ScriptedPolicy):
 
     taps: int = TAPS
     knocks: int = KNOCKS
+    has_arm: bool = True  # without one, the hand is taken to be fixed where a plain `Tap()` would put it
 
     def script(self) -> Script:
         yield Listen(3.0)
-        yield Probe(z=0.32)
+        if self.has_arm:
+            yield Probe(z=0.32)
         highest, offset = _HIGHEST, load_robot().hand.joint[1]
         for number in range(self.taps):
             # The upper and the lower pair of fingers take turns, so that a short object meets both.
@@ -36,12 +39,13 @@ class CalibrationProtocol(ScriptedPolicy):
             side, across = ("back", "y") if number < self.taps // 2 else ("left", "x")
             # Off centre, one side lands well before the other, and is heard alone.
             aside = {across: _ASIDE[number // 2 % len(_ASIDE)]}
-            observation = yield Tap(side, round(level + offset * (-1) ** number, 4), **aside)
+            height = round(level + offset * (-1) ** number, 4)
+            observation = yield Tap(side, height, **aside) if self.has_arm else Tap()
             if observation["collision"][0]:
                 return
             if not observation["contact"].any():
                 highest = max(0.8 * level, _LOWEST)
-        if self.knocks and (yield Grasp(z=0.0, lift=False))["holding"][0]:
+        if self.knocks and (yield Grasp(z=0.0 if self.has_arm else Tap().z, lift=False))["holding"][0]:
             for _ in range(self.knocks):
                 yield Listen(1.0, "knock")
             yield Release()
@@ -52,6 +56,8 @@ def record(rig: Any, folder: Path, source: Any, taps: int, knocks: int) -> Datas
     from ...hardware_plugin.rig_file import load_rig
 
     rig = load_rig(rig)
+    if not rig.finger_microphones:
+        raise InputError("the rig file names no microphones; run `sonictap doctor --calibrate microphones`")
     if knocks:
         print(
             f"sonictap: after {taps} taps the hand grips the object, and the arm then stays still. At each of "
@@ -61,7 +67,7 @@ def record(rig: Any, folder: Path, source: Any, taps: int, knocks: int) -> Datas
     return collect(
         folder,
         source,
-        policy=CalibrationProtocol(taps, knocks),
+        policy=CalibrationProtocol(taps, knocks, rig.arm is not None),
         reset_options={"mounted": True},
         backend="hardware",
         rig=rig,

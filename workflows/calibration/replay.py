@@ -43,7 +43,16 @@ def is_replayable(episode: Episode) -> bool:
     return "has_arm" in episode.info.metadata and len(episode) > 0
 
 
-def object_of(episode: Episode, dataset: Dataset) -> dict[str, Any] | None:
+def object_in(episode: Episode, dataset: Dataset, offered: Mapping[str, Any]) -> Any:
+    """What `episode` touched, or None: one of the objects `offered` by name or, without any, the one that it names."""
+    if not offered:
+        return _named_object(episode, dataset)
+    if len(offered) == 1 and len(dataset.objects) <= 1:
+        return next(iter(offered.values()))
+    return offered.get(episode.info.object, offered.get(f"{episode.info.object}-calibrated"))
+
+
+def _named_object(episode: Episode, dataset: Dataset) -> dict[str, Any] | None:
     """The episode's object, with the options that it was collected with, if that names one that loads."""
     name = episode.info.object
     listed = [entry if isinstance(entry, dict) else {"object": entry} for entry in dataset.settings.get("objects", ())]

@@ -6,6 +6,7 @@ the rings make the answer, so a pitch that wanders from tap to tap does not pass
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from scipy.fft import prev_fast_len, rfft
@@ -36,10 +37,6 @@ class Mode:
     rings: int  # in which it was found
     decay_error: float  # standard error, as a share of the decay rate
 
-    @property
-    def quality(self) -> float:
-        return np.pi * self.frequency_hz / self.decay_rate
-
 
 def cut_rings(samples: np.ndarray) -> list[np.ndarray]:
     """What follows each blow in `samples` (channels, n) at 44.1 kHz, once for each channel."""
@@ -60,7 +57,7 @@ def find_modes(rings: Sequence[np.ndarray], least_quality: float = 10) -> list[M
     """By rising frequency, those modes that at least a quarter of the `rings` show clearly."""
     if not rings:
         return []
-    length = prev_fast_len(int(np.quantile([len(ring) for ring in rings], 0.3, method="lower")), real=True)
+    length = cast(int, prev_fast_len(int(np.quantile(list(map(len, rings)), 0.3, method="lower")), real=True))
     usable = [ring[:length] for ring in rings if len(ring) >= length]
     sounds = np.array(usable[:: -(-len(usable) // MOST_RINGS)], np.float32)
     sounds -= sounds.mean(axis=1, keepdims=True)
@@ -145,19 +142,19 @@ def _fit_peak(spectra: dict[int, np.ndarray], hertz: float, decay: float) -> np.
     two = np.sum(np.abs(double[2]) ** 2, axis=1) < 0.5 * np.sum(np.abs(single[2]) ** 2, axis=1)
     pole, amplitude, residual = (np.where(two[:, None], *pair) for pair in zip(double, single, strict=True))
     powers = np.abs(amplitude[..., None] / (places - pole[..., None])) ** 2
-    energies = powers.sum(axis=2) * (np.abs(pole.real) < 0.4) * (pole.imag > 0)
+    energies = powers.sum(axis=2) * (np.abs(np.real(pole)) < 0.4) * (np.imag(pole) > 0)
     rivals = energies > 0.05 * energies.max(axis=1, keepdims=True)
-    rows, best = np.arange(len(lines)), np.where(rivals, np.abs(pole.real), np.inf).argmin(axis=1)
+    rows, best = np.arange(len(lines)), np.where(rivals, np.abs(np.real(pole)), np.inf).argmin(axis=1)
     pole, energy, power, noise = pole[rows, best], energies[rows, best], powers[rows, best], np.abs(residual) ** 2
-    rates = 2 * np.pi * reach * pole.imag
+    rates = 2 * np.pi * reach * np.imag(pole)
     # It must explain its own peak, unlike a steady tone, and stand above its surroundings, unlike a room's echo.
     clear = (energy > 30 * noise.mean(axis=1)) & (np.sum(power**2, axis=1) > 4 * np.sum(power * noise, axis=1))
     around, gap = spectra[count][:, max(first - 2 * len(places), 1) : last + 2 * len(places)], len(places) // 5
     # Second differences keep an echo's roughness, and drop the smooth skirts of other modes.
     rough = np.abs(around[:, 2 * gap :] - 2 * around[:, gap:-gap] + around[:, : -2 * gap]) ** 2 / 6
     clear &= power.max(axis=1) > 15 * np.median(rough, axis=1)
-    clear &= (rates * count > 0.3 * SAMPLE_RATE) & (pole.imag < 0.7)
-    return np.column_stack([hertz + reach * pole.real, rates, energy * spacing])[clear]
+    clear &= (rates * count > 0.3 * SAMPLE_RATE) & (np.imag(pole) < 0.7)
+    return np.column_stack([hertz + reach * np.real(pole), rates, energy * spacing])[clear]
 
 
 def _fit_poles(places: np.ndarray, lines: np.ndarray, order: int, width: float) -> tuple[np.ndarray, ...]:

@@ -1,5 +1,6 @@
 """The parts of recorded steps that are measured: strikes, servo noise and rest. A step is as data sets store it."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -98,21 +99,28 @@ def closing_frames(steps: Sequence[Step], tap_speed: float) -> list[np.ndarray]:
     return [_without_clicks(frames) for frames in found]
 
 
+def is_silence(step: Step) -> bool:
+    """Whether the empty hand listened while nothing was asked of anyone."""
+    return step.get("primitive") == "listen" and not has_cue(step) and not step["holding"][0]
+
+
+def has_cue(step: Step) -> bool:
+    return bool(json.loads(step["parameters"]).get("cue"))
+
+
 def resting_frames(steps: Sequence[Step]) -> list[np.ndarray]:
-    """For each finger, (n, FRAME) with nothing moving: a silent listen, or else the quietest moments of taps."""
+    """For each finger, (n, FRAME) with nothing moving: a silent listen, or else the quietest moments."""
     whole = [step for step in steps if is_whole(step) and "primitive" in step]
-    silent = [
-        _frames(step["recording"].samples)
-        for step in whole
-        if step["primitive"] == "listen" and '"cue": null' in step["parameters"] and not step["holding"][0]
-    ]
+    silent = [_frames(step["recording"].samples) for step in whole if is_silence(step)]
     if silent:
         return [_without_clicks([frames[finger] for frames in silent]) for finger in range(FINGERS)]
-    taps = [_frames(step.get("recording", step["audio"]).samples) for step in whole if step["primitive"] == "tap"]
+    framed = [_frames(step.get("recording", step["audio"]).samples) for step in whole if not step.get("sustained")]
     quietest = []
     for finger in range(FINGERS):
-        frames = np.concatenate([np.zeros((0, FRAME), np.float32), *(_quietest(tap[finger]) for tap in taps)])
-        quietest.append(frames[np.argsort(frames.var(axis=1))[: max(len(frames) // 4, 4)]])
+        frames = np.concatenate([np.zeros((0, FRAME), np.float32), *(_quietest(own[finger]) for own in framed)])
+        powers = frames.var(axis=1)
+        least = np.sort(powers)[:4].max(initial=0)
+        quietest.append(frames[powers <= 1.3 * least])
     return quietest
 
 

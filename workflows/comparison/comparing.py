@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ...assets.loading import load_object
+from ...assets.loading import objects_by_name
 from ...assets.robot import load_robot
 from ...envs.replay import ReplayBackend
 from ...errors import InputError
 from ...recordings import Dataset, Episode
 from ...twin.profile import Profile, ProfileSource, load_profile
-from ..calibration.replay import LARGEST_MISFIT, DataSource, Recorded, as_dataset, is_replayable, object_of
+from ..calibration.replay import LARGEST_MISFIT, DataSource, Recorded, as_dataset, is_replayable, object_in
 from ..calibration.sounds import Step, centred
 from .report import write_report
 from .scores import score
@@ -54,7 +54,7 @@ def compare(
 ) -> Comparison:
     """Compare up to `steps` steps of `data` with `other` or, without one, with the same moves in the twin.
 
-    The twin takes the centres of the `profile`, and `object` if the episodes do not name one that it knows.
+    The twin takes the centres of the `profile`, and `object` (or a library of them) for what it does not know.
     """
     if not 1 <= steps <= MOST_STEPS:
         raise InputError(f"a comparison takes 1 to {MOST_STEPS:,} steps, not {steps}")
@@ -79,10 +79,7 @@ def _replayed(
     episodes = [episode for episode in dataset if is_replayable(episode)]
     if not episodes:
         raise InputError("imported episodes hold no moves to replay; give a second data set to compare with")
-    if named is not None and len(dataset.objects) > 1:
-        raise InputError(f"--object names one object, and the set has {len(dataset.objects)}; choose with --episode")
-    if named is not None:
-        load_object(named)
+    offered = {} if named is None else objects_by_name(named)
     twins = {"calibrated twin": profile.conditions, "uncalibrated twin": {}} if profile else {"twin": {}}
     sides = [Side("rig" if episodes[0].info.source == "hardware" else "recording"), *map(Side, twins)]
     left, unknown = most, set()
@@ -90,7 +87,7 @@ def _replayed(
         if left <= 0:
             notes.append(f"Only the first {most} steps were replayed; --steps takes more.")
             break
-        if (source := object_of(episode, dataset) if named is None else named) is None:
+        if (source := object_in(episode, dataset, offered)) is None:
             unknown.add(episode.info.object or "an unnamed object")
             continue
         recorded = Recorded(episode, left)
@@ -109,7 +106,9 @@ def _replayed(
             side.add(number, alike, recorded.robot.motion.tap_speed)
     listed = ", ".join(sorted(unknown)[:5])
     if left == most:
-        raise InputError(f"the twin does not know {listed}; name it or its mesh with --object")
+        raise InputError(
+            f"the twin does not know {listed}; give --object a name, a mesh, or a library or folder that has them"
+        )
     if unknown:
         notes.append(f"Left out, as the twin does not know them: {listed}.")
     shared = set.intersection(*(set(side.windows) for side in sides))

@@ -57,7 +57,9 @@ class Side:
                 loudest = samples[samples.std(axis=1).argmax()]
                 for count, peak in enumerate(find_strikes(loudest, SAMPLE_RATE)[:_MOST_STRIKES_IN_A_CLIP]):
                     self.windows[episode, number, count] = strike_window(loudest, peak).copy()
-        for kind, frames in (("closing", closing_frames(steps, tap_speed)), ("rest", resting_frames(steps))):
+        # An imported window need not hold a moment of rest.
+        resting = resting_frames([step for step in steps if "parameters" in step])
+        for kind, frames in (("closing", closing_frames(steps, tap_speed)), ("rest", resting)):
             for finger, own in enumerate(frames):
                 self._add_noise(kind, finger, own)
 

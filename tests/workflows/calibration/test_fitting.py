@@ -98,6 +98,24 @@ def test_what_cannot_be_fitted_is_refused(folder, tmp_path):
     unnamed.info.object = "my cup"
     with pytest.raises(InputError, match="does not know my cup"):
         compare(Dataset([unnamed]))
+    (tmp_path / "library.yaml").write_text(f"my cup: {{object: {CUP}}}\nmy can: {{object: can-001}}")
+    assert compare(Dataset([unnamed]), object=tmp_path / "library.yaml", steps=3).scores[0]["contact_distance_m"] < 1e-3
+    with DatasetWriter(tmp_path / "mixed") as writer:
+        for label in ("wood", "glass"):
+            writer.write_episode(EpisodeInfo("import", labels={"label": label}), [{"audio": unnamed[0]["audio"]}])
+    with pytest.raises(InputError, match=r"mixes labels \(glass, wood\)"):
+        calibrate(tmp_path / "mixed")
+
+
+def test_imported_taps_are_measured_wherever_their_strikes_lie(folder, tmp_path):
+    recorded = open_dataset(folder / "<unseen>")
+    with DatasetWriter(tmp_path) as writer:
+        steps = [
+            step | {"audio": Signal(np.roll(step["audio"].samples, 3000, axis=1), 44_100)}
+            for step in recorded[0].steps("primitive", "contact", "contact_points", "audio")
+        ]
+        writer.write_episode(EpisodeInfo("import"), steps)
+    assert compare(recorded, tmp_path).scores[0]["spectral_distance_db"] < 0.3
 
 
 def test_two_sets_differ_by_what_was_changed(folder, tmp_path, run_cli):
