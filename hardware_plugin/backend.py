@@ -13,7 +13,7 @@ import numpy as np
 from ..assets.robot import RobotSource
 from ..errors import HardwareError, InputError
 from ..rig.backend import Placed, Setup
-from ..rig.guards import ContactGuard
+from ..rig.guards import ContactGuard, ProbeGuard
 from ..rig.motions import ArmMove, FingerMove, Motion, Wait
 from ..rig.streams import FINGERS, SAMPLE_RATE, Status, Streams
 from . import prompts
@@ -139,17 +139,13 @@ class HardwareBackend:
         self._check_limits(move)
         times = np.linspace(0, move.duration, round(move.duration / _SET_POINT_INTERVAL) + 1)
         guard, microphones, arm = move.guard, self._microphones, self._arm
-        if guard and microphones:
+        if isinstance(guard, ProbeGuard) and microphones:
             microphones.listen(None)
 
         def watch(finger: int, reading: Reading) -> None:
-            if guard is None:
-                return
-            if finger == guard.finger:
-                guard.feel(*reading)
-            if microphones:
+            if isinstance(guard, ProbeGuard) and microphones:
                 guard.hear(*microphones.listen(guard.finger))
-            if guard.touch_time is not None:
+            if guard and guard.feel(finger, *reading):
                 arm.halt()
 
         arm.follow(times, move.spline(times))

@@ -4,7 +4,7 @@ import numpy as np
 
 from . import primitives as p
 from .grasping import let_go, shake_held, take_hold
-from .guards import ProbeGuard
+from .guards import ProbeGuard, SlideGuard
 from .motions import ArmMove, FingerMove, Wait
 from .mover import SETTLING, Mover
 from .planner import Refused, Station
@@ -102,9 +102,10 @@ class Controller(Mover):
         limits = np.minimum(*(self.limits(self.planner.pose_at(station)) for station in (start, end)))
         angles = self.close_fingers(limits)
         if self.reading.contact.any():
-            self.run(FingerMove(np.where(self.reading.contact, angles + motion.slide_press, 0), motion.tap_speed))
+            targets = np.where(self.reading.contact, angles + motion.slide_press, 0)
+            self.run(FingerMove(targets, motion.tap_speed))
             with self.recorded(sustained=True):
-                self.run(ArmMove(stroke))
+                self.run(ArmMove(stroke, SlideGuard(targets)))
         self.open_fingers()
 
     def _listen(self, listen: p.Listen) -> None:

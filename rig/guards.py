@@ -1,4 +1,4 @@
-"""Contact detection on raw readings. Every backend feeds these same guards while it moves."""
+"""Contact and overload detection on raw readings. Every backend feeds these same guards while it moves."""
 
 import numpy as np
 
@@ -123,10 +123,10 @@ class ProbeGuard:
         self._blocks_read = 0
         self._loudest = 0.0
 
-    def feel(self, time: float, angle: float, voltage: float) -> bool:
-        """Take one reading of this finger's servo. True when the arm must stop."""
+    def feel(self, finger: int, time: float, angle: float, voltage: float) -> bool:
+        """Take one reading of any finger's servo. True when the arm must stop."""
         pushed = abs(angle - self._angle) > self._PUSHED_BACK or voltage < self._least_voltage
-        if pushed and self.touch_time is None:
+        if finger == self.finger and pushed and self.touch_time is None:
             self.touch_time = time
         return self.touch_time is not None
 
@@ -144,3 +144,20 @@ class ProbeGuard:
             self._loudest = max(self._loudest, peak)
             self._blocks_read += 1
         return self.touch_time is not None
+
+
+class SlideGuard:
+    """Ends a slide once the surface has forced a finger so far from its target that its servo would soon stall."""
+
+    _FORCED_BACK = 0.15  # rad, which draws about half the stall current
+
+    def __init__(self, targets: np.ndarray) -> None:
+        self._least_angles, self._strained = targets - self._FORCED_BACK, False
+
+    def feel(self, finger: int, time: float, angle: float, voltage: float) -> bool:
+        """As for `ProbeGuard`."""
+        self._strained |= bool(angle < self._least_angles[finger])
+        return self._strained
+
+
+ArmGuard = ProbeGuard | SlideGuard

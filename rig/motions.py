@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .guards import ContactGuard, ProbeGuard
+from .guards import ArmGuard, ContactGuard
 
 if TYPE_CHECKING:
     from scipy.interpolate import CubicSpline
@@ -20,7 +20,7 @@ class ArmMove:
     """A timed path from rest to rest, already checked against the limits. A `guard` may end it early."""
 
     joints: np.ndarray  # (n, 7) rad, one row each ARM_INTERVAL, starting where the arm is
-    guard: ProbeGuard | None = None
+    guard: ArmGuard | None = None
 
     @property
     def duration(self) -> float:

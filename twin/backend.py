@@ -8,7 +8,7 @@ import numpy as np
 
 from ..assets.robot import Robot
 from ..rig.backend import Placed, Setup
-from ..rig.guards import ProbeGuard
+from ..rig.guards import ArmGuard, ProbeGuard
 from ..rig.motions import ArmMove, FingerMove, Motion
 from ..rig.planner import Planner
 from ..rig.streams import FINGERS, Status, Streams
@@ -163,12 +163,13 @@ class TwinBackend:
             rows = rows[count:]
         return True
 
-    def _felt(self, guard: ProbeGuard, since: float) -> bool:
-        streams = self.core.recorded()
-        heard = streams.audio is not None and guard.hear(
-            streams.end, streams.audio[guard.finger, streams.sample_at(since) :]
-        )
-        return guard.feel(self.core.time, *self.core.read_servo(guard.finger)) or heard
+    def _felt(self, guard: ArmGuard, since: float) -> bool:
+        core, fingers = self.core, range(FINGERS)
+        if isinstance(guard, ProbeGuard):
+            streams, fingers = core.recorded(), [guard.finger]
+            if streams.audio is not None:
+                guard.hear(streams.end, streams.audio[guard.finger, streams.sample_at(since) :])
+        return any(guard.feel(finger, core.time, *core.read_servo(finger)) for finger in fingers)
 
 
 def _ticks(seconds: float) -> int:

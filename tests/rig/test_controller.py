@@ -184,3 +184,14 @@ def test_pouring_fills_an_open_bottle_only(env):
     env.reset(seed=0, options={"object": "dice-box"})
     with pytest.raises(InputError, match="sealed"):
         env.step(Listen(3, "pour:100ml"))
+
+
+@pytest.mark.parametrize(("name", "cut_short"), [("concave-cube-000", True), ("can-000", False)])
+def test_a_slide_up_a_flare_ends_before_a_servo_browns_out(silent, name, cut_short):
+    silent.reset(seed=1, options={"object": name})
+    observation, *_, info = silent.step(Slide("back", 0.07, clearance=0.07, distance=0.04))
+    recording = info["recording"]
+    assert observation["contact"].any() and not observation["collision"][0]
+    assert recording.servo_voltages.min() > 6.8  # the servos cut off at 6.5 V
+    assert (recording.end - recording.start < 0.8) == cut_short
+    assert not silent.step(Tap("left", 0.06))[0]["refused"][0]
