@@ -6,10 +6,7 @@ starting the workers is much of its time.
 
 import argparse
 import json
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -17,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from measuring import SONICTAP, command_cost
 
 from sonictap.recordings import DatasetWriter, EpisodeInfo, Signal, Windows, open_dataset
 from sonictap.rig.streams import SAMPLE_RATE
@@ -28,23 +26,9 @@ WINDOWS_READ = 4000
 def run_collect(scratch: Path, objects: int, workers: int) -> dict:
     """The command's result, with its wall and CPU seconds and the peak memory of its largest process."""
     shutil.rmtree(scratch / "set", ignore_errors=True)
-    options = ["--out", str(scratch / "set"), "--objects", str(objects), "--workers", str(workers), "--json"]
-    started = time.perf_counter()
-    with (scratch / "result.json").open("w") as output, (scratch / "errors.txt").open("w") as errors:
-        process = subprocess.Popen(
-            [sys.executable, "-m", "sonictap.cli.main", "collect", *options],
-            stdout=output,
-            stderr=errors,
-            env=os.environ | {"SONICTAP_CACHE": str(scratch / "cache")},
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit((scratch / "errors.txt").read_text())
-    return json.loads((scratch / "result.json").read_text()) | {
-        "wall": time.perf_counter() - started,
-        "cpu": usage.ru_utime + usage.ru_stime,
-        "megabytes": usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10)),
-    }
+    options = ["--out", scratch / "set", "--objects", objects, "--workers", workers, "--json"]
+    cost, printed = command_cost([*SONICTAP, "collect", *options], {"SONICTAP_CACHE": str(scratch / "cache")})
+    return json.loads(printed) | {"wall": cost.wall, "cpu": cost.processor, "megabytes": cost.megabytes}
 
 
 def time_collection(scratch: Path, objects: int) -> None:

@@ -1,39 +1,31 @@
-"""The env beside panda-gym, ringing beside genny, and the heuristic policy over the catalogue. One core.
+"""The env beside panda-gym, and the heuristic policy over the catalogue.
 
-Run `python benchmarks/env.py [--quick]` with the `peers` extra installed.
+Processor time, on one core. Run `python benchmarks/env.py [--quick]` with the `peers` extra installed.
 """
 
 import argparse
 import os
-import resource
-import sys
 import time
-from collections.abc import Callable
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
+from measuring import cost, peak_megabytes
 from threadpoolctl import threadpool_limits
 
 from sonictap import Tap
 from sonictap.assets.catalogue import CATEGORIES, names
 from sonictap.policies import HeuristicPolicy, play
-from sonictap.twin.ringing import ring
 
 OBJECTS = [f"{category}-010" for category in CATEGORIES]
 
 
-def seconds(job: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
-
-
 def explorations(env: gym.Env) -> float:
     """Steps a second over whole episodes, with the resets and the policy's own time."""
-    start, steps = time.perf_counter(), 0
+    start, steps = time.process_time(), 0
     for name in OBJECTS:
         steps += sum(1 for _ in play(env, HeuristicPolicy(), seed=0, options={"object": name})) - 1
-    return steps / (time.perf_counter() - start)
+    return steps / (time.process_time() - start)
 
 
 def taps(env: gym.Env) -> float:
@@ -42,7 +34,7 @@ def taps(env: gym.Env) -> float:
     spent = 0.0
     for name in OBJECTS:
         env.reset(seed=0, options={"object": name})
-        spent += sum(seconds(lambda action=action: env.step(action)) for action in actions)
+        spent += sum(cost(partial(env.step, action)).processor for action in actions)
     return len(OBJECTS) * len(actions) / spent
 
 
@@ -50,9 +42,9 @@ def panda_steps(env: gym.Env, count: int = 1000) -> float:
     env.reset(seed=0)
     spent = 0.0
     for _ in range(count):
-        action, start = env.action_space.sample(), time.perf_counter()
+        action, start = env.action_space.sample(), time.process_time()
         ended = any(env.step(action)[2:4])
-        spent += time.perf_counter() - start
+        spent += time.process_time() - start
         if ended:
             env.reset()
     return count / spent
@@ -62,8 +54,8 @@ def compare_envs(rounds: int) -> None:
     loud, silent = gym.make("SonicTap-v0"), gym.make("SonicTap-v0", audio=False)
     for env in (loud, silent):
         explorations(env)
-    resets = [seconds(lambda name=name: loud.reset(seed=1, options={"object": name})) for name in OBJECTS]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    resets = [cost(partial(loud.reset, seed=1, options={"object": name})).processor for name in OBJECTS]
+    peak = peak_megabytes()
     import panda_gym  # noqa: F401
 
     panda = gym.make("PandaReach-v3")
@@ -79,16 +71,6 @@ def compare_envs(rounds: int) -> None:
         print(f"{name:28} {rate:7.0f} steps/s {rate / rates[0]:6.2f} x panda-gym")
     print(f"reset with cached modes: median {np.median(resets) * 1e3:.0f} ms, worst {max(resets) * 1e3:.0f} ms")
     print(f"peak memory of both envs, with any compiling and solving that was needed: {peak:.0f} MB")
-
-
-def compare_ringing() -> None:
-    from genny.physical import modal
-
-    frequencies, decays, amplitudes = np.geomspace(200, 12_000, 32), np.linspace(2, 10, 32), np.ones(32)
-    blow, modes = np.eye(1, 44_100)[0], modal.Modes(frequencies, decays, amplitudes, "vdd")
-    theirs = min(seconds(lambda: modal.render_modes(blow, modes)) for _ in range(30))
-    ours = min(seconds(lambda: ring(frequencies, decays, amplitudes, 44_100)) for _ in range(30))
-    print(f"32 modes for 1 s: {ours * 1e3:.2f} ms, genny {theirs * 1e3:.2f} ms, {theirs / ours:.0f} x")
 
 
 def survey_heuristic(stride: int) -> None:
@@ -112,5 +94,4 @@ if __name__ == "__main__":
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     with threadpool_limits(1):
         compare_envs(1 if quick else 3)
-        compare_ringing()
         survey_heuristic(20 if quick else 1)

@@ -5,7 +5,6 @@ Name the sections to run, or none for all. `peer` and `further` need `pip instal
 
 import argparse
 import json
-import resource
 import time
 import timeit
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import trimesh
 from manifold3d import CrossSection, Manifold
+from measuring import peak_megabytes
 from scipy.sparse.linalg import LinearOperator, eigsh
 from scipy.spatial.transform import Rotation
 from threadpoolctl import threadpool_limits
@@ -174,7 +174,7 @@ def speed(quick: bool) -> None:
         seconds = [find_modes(described(source), cache=False).solve_seconds for source in sources]
         slowest = Path(sources[int(np.argmax(seconds))]).name
         print(f"{len(sources)} {title}: median {np.median(seconds):.2f} s, most {max(seconds):.2f} s ({slowest})")
-    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
+    print(f"peak memory: {peak_megabytes() / 1024:.2f} GB")
     model = load_object("can-000")
     basis = solve(model)
     modes, points, directions = basis.realise(), model.surface.vertices[:4], np.eye(3)[[0, 1, 2, 0]]
