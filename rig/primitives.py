@@ -43,16 +43,20 @@ class Primitive:
 
 
 @dataclass(frozen=True)
-class Tap(Primitive):
-    """Face (x, y, z) from one side, with the palm `clearance` short of it, and close each finger to contact."""
-
-    name = "tap"
+class _FromOneSide(Primitive):
     choices: ClassVar = {"side": SIDES}
     side: str = "left"
     z: float = _BY_SIDE
     x: float = 0.0
     y: float = 0.0
     clearance: float = SAFE_CLEARANCE
+
+
+@dataclass(frozen=True)
+class Tap(_FromOneSide):
+    """Face (x, y, z) from one `side`, with the palm `clearance` short of it, and close each finger to contact."""
+
+    name = "tap"
 
 
 @dataclass(frozen=True)
@@ -102,16 +106,10 @@ class Release(Primitive):
 
 
 @dataclass(frozen=True)
-class Slide(Primitive):
+class Slide(_FromOneSide):
     """Close the fingers as in a tap, press lightly, and draw them `distance` upwards (from the top: leftwards)."""
 
     name = "slide"
-    choices: ClassVar = {"side": SIDES}
-    side: str = "left"
-    z: float = _BY_SIDE
-    x: float = 0.0
-    y: float = 0.0
-    clearance: float = SAFE_CLEARANCE
     distance: float = 0.03
 
 

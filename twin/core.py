@@ -2,28 +2,26 @@
 
 import copy
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from ..assets.robot import Robot
-from ..rig import clearance
 from ..rig.backend import Placed, Setup
 from ..rig.guards import NO_GUARD, ContactGuard
 from ..rig.kinematics import arm_table, finger_table, hand_pose, hand_poses
 from ..rig.streams import FINGERS, Streams
 from . import servos as servo_model
+from .collisions import Collisions
 from .grip import GRAVITY, grip_strength
 from .influences import Influences
 from .servos import TICK, TICK_SECONDS
-from .sweeps import NO_STOP, OPEN, STOP, find_stops, first_near_row, first_suspect_row
+from .sweeps import NO_STOP, OPEN, STOP, find_stops, first_near_row
 from .tape import Tape
 from .world import Pickup, World, build_world
 
 if TYPE_CHECKING:
     from .acoustics import Acoustics
-    from .scene import Scene
 
 _ON_BASE = 0.004  # m within which a released object is standing
 _NO_POLLS, _NO_COUNTS = np.zeros((3, FINGERS, 0)), np.zeros(FINGERS, np.int64)
@@ -64,8 +62,7 @@ class Core:
         self.robot, self._audio, self._randomize = robot, audio, randomize
         self._pickup: Pickup = pickup
         self.table, self._fingers = arm_table(robot.arm), finger_table(robot.hand)
-        self._bulk = clearance.robot_bulk(robot)
-        self._base = clearance.cylinder(robot, robot.stage.radius, -robot.stage.height, 0)
+        self._collisions = Collisions(robot)
         self.poll_ticks = round(robot.servos.poll_period / TICK_SECONDS)
         self._tape: Tape | None = None
 
@@ -87,8 +84,7 @@ class Core:
         return world.placed
 
     def close(self) -> None:
-        if "_scene" in vars(self):
-            vars(self).pop("_scene").close()
+        self._collisions.close()
 
     @property
     def time(self) -> float:
@@ -129,7 +125,8 @@ class Core:
             start, end = hand_poses(self.table, path[[0, -1]])[:, 2, 3]
             if end > start + 1e-4:
                 self._support("hand")
-        last = self._last_clear_row(path)
+        seen = state.servos["angle"], state.world, state.object_pose
+        last = self._collisions.last_clear_row(path, *seen, standing=state.support == "base")
         if last:
             self._move(max(ticks * last // (len(path) - 1), 1), path[: last + 1], guard)
         return last == len(path) - 1
@@ -282,27 +279,6 @@ class Core:
         local = turn @ pose[:3]
         local[:, 3] -= turn @ self.state.object_pose[:3, 3]
         return local
-
-    def _last_clear_row(self, path: np.ndarray) -> int:
-        state, world, row = self.state, self.state.world, 0
-        x, y, z = state.object_pose[:3, 3].tolist()
-        standing = state.support == "base"
-        around = np.array([x, y, world.radius, z, z + world.height] if standing else [0, 0, 0, -9.0, -9.0])
-        bounds = self._base, around, state.object_pose, world.tree.boxes, world.tree.triangles
-        while (suspect := first_suspect_row(self.table, self._bulk, path, row, *bounds)) < len(path):
-            seen = state.servos["angle"], world.model.surface, state.object_pose if standing else None
-            if self._scene.collides(path[suspect], *seen):
-                while suspect > 1 and self._scene.collides(path[suspect - 1], *seen):
-                    suspect -= 1
-                return suspect - 1
-            row = suspect
-        return len(path) - 1
-
-    @cached_property
-    def _scene(self) -> "Scene":
-        from .scene import Scene
-
-        return Scene(self.robot)
 
 
 def _each_tick(path: np.ndarray, ticks: int) -> np.ndarray:
