@@ -50,9 +50,7 @@ def sonictap() -> None:
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command and return its exit status: 2, with one line on standard error, for a user's error."""
-    if sys.stderr.isatty():  # such as that the first use compiles for a while
-        logging.basicConfig(format="\rsonictap: %(message)s", level=logging.WARNING)
-        logging.getLogger("sonictap").setLevel(logging.INFO)
+    _show_notices()
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects in a code page, which lacks most letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -73,6 +71,16 @@ def main(arguments: list[str] | None = None) -> int:
     except (click.ClickException, SonicTapError, OSError, MemoryError) as error:
         click.echo(f"sonictap: {plain([' '.join(_cause(error).split())])}", err=True)
         return 2
+
+
+def _show_notices() -> None:
+    """Tell a person at a terminal why a command pauses, as when the first use compiles."""
+    logger = logging.getLogger("sonictap")
+    if sys.stderr.isatty() and not logger.handlers:
+        handler = logging.StreamHandler()
+        handler.setFormatter(logging.Formatter("\r\033[Ksonictap: %(message)s"))  # over any progress bar
+        logger.addHandler(handler)
+        logger.setLevel(logging.INFO)
 
 
 def _cause(error: Exception) -> str:

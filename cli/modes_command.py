@@ -1,5 +1,6 @@
 """`sonictap modes`."""
 
+import logging
 import math
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ def command(
     """Print the frequencies and decay times at which a free object rings."""
     from ..workflows.modes import find_modes, write_sound
 
+    logging.getLogger(__name__).info("reading and solving")
     found = find_modes(source, count=count, fineness=fineness, cache=not no_cache)
     for note in found.model.notes:
         click.echo(note, err=True)

@@ -22,20 +22,24 @@ class TaskGroup(click.Group):
         super().__init__(name, help=summary, subcommand_metavar="TASK [ARGS]...")
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(tasks.task_summaries())
+        return [task for task in tasks.task_summaries() if self._function(task)]
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        summaries = tasks.task_summaries()
         with formatter.section("Tasks"):
-            formatter.write_dl(list(tasks.task_summaries().items()))
+            formatter.write_dl([(task, summaries[task]) for task in self.list_commands(ctx)])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         task = cmd_name.lower()
         if task not in tasks.task_summaries():
             raise unknown_name("task", cmd_name, tasks.task_summaries())
-        function = deferred(f"{tasks.__name__}.{task}", str(self.name))
+        function = self._function(task)
         if function is None:
             raise InputError(f"the task {task!r} has nothing to {self.name}")
         return command_from(task, function)
+
+    def _function(self, task: str) -> Callable[..., Any] | None:
+        return deferred(f"{tasks.__name__}.{task}", str(self.name))
 
 
 def command_from(name: str, function: Callable[..., Any]) -> click.Command:
