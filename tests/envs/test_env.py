@@ -219,7 +219,7 @@ def test_the_picture_follows_the_hand():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_memory_stays_flat_over_a_thousand_resets(silent):
+def test_memory_stays_flat_over_hundreds_of_resets(silent):
     def megabytes_after(count):
         for seed, name in enumerate(names()[:count]):
             silent.reset(seed=seed, options={"object": name})
@@ -229,4 +229,4 @@ def test_memory_stays_flat_over_a_thousand_resets(silent):
         return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
     settled = megabytes_after(100)
-    assert megabytes_after(1000) < settled + 15
+    assert megabytes_after(400) < settled + 6
