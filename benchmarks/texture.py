@@ -1,21 +1,29 @@
 """Open-set surfaces: ours beside Gaussian prototypes and their baselines, on LMT-108 strokes and on the twin.
 
-python benchmarks/texture.py [real] [sweeps] [fine-tune] [twin] [--quick] [--recordings FOLDER]
+python benchmarks/texture.py [real] [sweeps] [fine-tune] [twin] [limit] [--quick] [--recordings FOLDER]
 """
 
+import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 from touch import arguments, read_set
 
+from sonictap.assets import catalogue
+from sonictap.assets.robot import load_robot
 from sonictap.perception.cepstra import mfcc_summary
+from sonictap.perception.metrics import classification_scores
 from sonictap.perception.open_set import OpenSetClassifier, draw_classes, run_protocol
 from sonictap.perception.texture.comparison import Comparison, Measured
+from sonictap.twin.conditions import VARIED
+from sonictap.twin.contact import contact_law
+from sonictap.twin.profile import Profile
 from sonictap.workflows.tasks import texture
 
 RATE, KNOWN = 44_100, 6
@@ -83,10 +91,42 @@ def twin(draws: int) -> None:
         print(f"  all nine known, macro F1: ours {result['score']:.3f}, paper's {result['paper_model_score']:.3f}")
 
 
+def contact_constants(split: str) -> tuple[np.ndarray, np.ndarray]:
+    """Logarithms (objects, 3) of the force that roughness stirs, the contact's stiffness and friction; and labels."""
+    tip, rows, labels = (load_robot().hand.tip_radius, float(VARIED["tip_modulus"].nominal)), [], []
+    for name in catalogue.names(split):
+        model = catalogue.build(name)
+        part = model.parts[0]
+        law = contact_law(*tip, part.material, part.wall_thickness, model.covers[-1] if model.covers else None)
+        stiffness = law.stiffness ** (2 / 3)  # Hertz's, under a given load
+        rows.append([stiffness * law.roughness / law.material.roughness_length**0.5, stiffness, law.material.friction])
+        labels.append(law.material.label)
+    return np.log(rows), np.array(labels)
+
+
+def limit() -> None:
+    """What holds the twin's score down: the classes' overlap, or the hand's changes?"""
+    (train, taught), (test, truth) = contact_constants("train"), contact_constants("test")
+    print("twin slides, macro F1")
+    for count, name in enumerate(("force of roughness", "and stiffness", "and friction"), 1):
+        forest = ExtraTreesClassifier(min_samples_leaf=3, class_weight="balanced", random_state=0)
+        predicted = forest.fit(train[:, :count], taught).predict(test[:, :count])
+        print(f"  told the true {name:20}{classification_scores(truth, predicted)['macro_f1']:.3f}", flush=True)
+    one_hand = Profile(Profile({}).completed(), spread=0)
+    with tempfile.TemporaryDirectory() as folder:
+        model = texture.train(out=Path(folder, "one-hand.safetensors"), profile=one_hand)["model"]
+        print(f"  {'ours, always with the same hand':34}{texture.evaluate(model=model, profile=one_hand)['score']:.3f}")
+
+
 if __name__ == "__main__":
     given = arguments(__doc__)
-    chosen, count = given.parts or ["real", *(() if given.quick else ("sweeps", "twin"))], 1 if given.quick else 10
-    if set(chosen) - {"twin"}:
+    chosen, count = (
+        given.parts or ["real", *(() if given.quick else ("sweeps", "twin", "limit"))],
+        1 if given.quick else 10,
+    )
+    if set(chosen) - {"twin", "limit"}:
         lmt(given.recordings / "lmt108-sound-movement", chosen, count)
     if "twin" in chosen:
         twin(min(count, 3))
+    if "limit" in chosen:
+        limit()

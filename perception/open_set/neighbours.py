@@ -69,7 +69,7 @@ class KernelNeighbours(OpenSetClassifier):
                 f"give two or more rows, a label for each and at least one neighbour, not {len(rows)} rows, "
                 f"{labels.size} labels and {self.neighbours} neighbours"
             )
-        self.rows_, self.groups_ = rows, group_numbers(groups, len(rows))
+        self.groups_ = group_numbers(groups, len(rows))
         self.classes_, self.numbers_ = np.unique(labels, return_inverse=True)
         self.mean_, self.scale_ = rows.mean(axis=0), np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), np.inf)
         order = np.random.default_rng(self.random_state).permutation(len(rows))

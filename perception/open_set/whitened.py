@@ -15,11 +15,12 @@ from .radii import fit_radii
 
 _FOLDS = 6
 _LEAST_EXAMPLES = 3
+_ROWS_A_FEATURE = 3  # with more rows than this, the covariance is trusted more
 
 
 @dataclass(eq=False, repr=False)
 class WhitenedPrototypes(OpenSetClassifier):
-    """Rows of features have a prototype for each object, and one covariance, shrunk by `shrinkage`.
+    """Rows of features have a prototype for each object, and one covariance, shrunk by up to `shrinkage`.
 
     With `new_objects` there is one for each class instead, and other objects of a class count as known. Novelty
     is the angle to the nearest prototype, over its class's radius, which keeps the share `keep` of held-out rows.
@@ -83,7 +84,8 @@ class WhitenedPrototypes(OpenSetClassifier):
         self.mean_, self.scale_ = rows.mean(axis=0), spread.std(axis=0) + 1e-3 * rows.std(axis=0) + 1e-9
         spread /= self.scale_
         identity = np.eye(rows.shape[1])
-        covariance = (1 - self.shrinkage) * spread.T @ spread / len(rows) + self.shrinkage * identity
+        shrinkage = self.shrinkage * min(_ROWS_A_FEATURE * rows.shape[1] / len(rows), 1)
+        covariance = (1 - shrinkage) * spread.T @ spread / len(rows) + shrinkage * identity
         self.whitening_ = solve_triangular(np.linalg.cholesky(covariance), identity, lower=True).T.astype(np.float32)
         self.prototypes_, self.owners_ = self._encode(means), numbers[firsts]
 

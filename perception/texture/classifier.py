@@ -16,11 +16,12 @@ from ..open_set import OpenSetClassifier
 from ..open_set.whitened import WhitenedPrototypes
 from .statistics import one_channel, texture_statistics
 
-KIND = "whitened-statistics-1"
+KIND = "whitened-statistics-2"
 
 # A recording at a lower rate lacks the upper bands, so a model is also learnt without them.
 _SHARES_OF_RATE = (1.0, 0.5, 0.36, 0.18)
 _RATE_TOLERANCE = 1.01  # a rate worked out from time stamps is never exact
+_FAINTEST = 0.5  # of the loudest microphone's RMS; a fainter one may be a finger that touches nothing
 
 
 @dataclass(eq=False, repr=False)
@@ -28,6 +29,7 @@ class TextureClassifier(OpenSetClassifier):
     """Names the surface in a `Signal` of sound or vibration, at any level, from its rate down to 0.18 of it.
 
     `sample_rate` is that of the training data, in Hz. `new_objects` and `keep` are `WhitenedPrototypes`'s.
+    A model that learnt from single channels, such as fingers, measures each loud channel alone and pools them.
     """
 
     sample_rate: float = 44_100
@@ -39,10 +41,11 @@ class TextureClassifier(OpenSetClassifier):
     def fit(self, X: Iterable[Signal], y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """`groups` name each recording's object."""
         rates = [share * self.sample_rate for share in _SHARES_OF_RATE]
-        rows = []
+        rows, self.single_channels_ = [], True
         for recording in X:
             if recording.rate < self.sample_rate:
                 raise InputError(f"a recording has {recording.rate:g} Hz; set sample_rate to the data's lowest rate")
+            self.single_channels_ &= len(recording.samples) == 1
             rows.append([texture_statistics(one_channel(recording, rate)) for rate in rates])
         self.models_ = {
             rate: WhitenedPrototypes(self.new_objects, keep=self.keep).fit([row[n] for row in rows], y, groups)
@@ -60,10 +63,11 @@ class TextureClassifier(OpenSetClassifier):
         rate = max((rate for rate in self.models_ if rate <= _RATE_TOLERANCE * recording.rate), default=None)
         if rate is None:
             raise InputError(f"this model needs {min(self.models_):g} Hz or more, not {recording.rate:g}")
-        samples, model = one_channel(recording, rate), self.models_[rate]
+        parts = _loud_channels(recording) if self.single_channels_ else [recording]
+        channels, model = [one_channel(part, rate) for part in parts], self.models_[rate]
         if not np.ptp(recording.samples, axis=1).any():
             return {"label": UNKNOWN, "confidence": 0.0, "nearest": UNKNOWN, "novelty": 100.0}
-        row = texture_statistics(samples)[None]
+        row = np.mean([texture_statistics(samples) for samples in channels], axis=0, keepdims=True)
         likely, novelty = (model.predict_proba(row)[0] + 1e-30) * allowed, float(model.judge(row)[1][0])
         nearest, stranger = str(self.classes_[likely.argmax()]), novelty > 1 and not classes
         return {
@@ -81,7 +85,11 @@ class TextureClassifier(OpenSetClassifier):
         arrays = {}
         for number, model in enumerate(self.models_.values()):
             arrays |= prefixed(str(number), model.arrays())
-        preprocessing = {"sample_rates": list(self.models_), "level": "ignored"}
+        preprocessing = {
+            "sample_rates": list(self.models_),
+            "level": "ignored",
+            "single_channels": self.single_channels_,
+        }
         settings = {"new_objects": self.new_objects, "keep": self.keep}
         file = ModelFile("texture", KIND, arrays, self.classes_.tolist(), preprocessing, settings, self.card)
         return save_model(path, file)
@@ -92,9 +100,15 @@ class TextureClassifier(OpenSetClassifier):
         file = load_model(path or shipped_model("texture"), "texture", kinds=[KIND])
         rates = file.preprocessing["sample_rates"]
         model = cls(rates[0], file.settings["new_objects"], file.settings["keep"], file.card)
-        model.classes_ = np.array(file.classes)
+        model.classes_, model.single_channels_ = np.array(file.classes), file.preprocessing["single_channels"]
         model.models_ = {
             rate: WhitenedPrototypes.from_arrays(file.classes, file.arrays_under(str(number)))
             for number, rate in enumerate(rates)
         }
         return model
+
+
+def _loud_channels(recording: Signal) -> list[Signal]:
+    levels = recording.samples.std(axis=1)
+    faint = levels < _FAINTEST * levels.max()
+    return [Signal(samples, recording.rate) for samples in recording.samples[~faint]]

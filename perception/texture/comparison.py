@@ -1,14 +1,18 @@
 """The Gaussian-prototype paper's experiments: its method and baselines, and the sweeps over their settings."""
 
+import hashlib
+import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...recordings import Signal
+from ...recordings.files import publish
 from ..open_set import draw_classes, run_protocol
 from ..open_set.prototypes import EncoderClassifier, GaussianPrototypes
 from ..open_set.prototypes_baselines import CentreLoss, OpenMax, ThresholdedSoftmax
@@ -50,16 +54,13 @@ class Measured:
             crops.append(spectrogram_crops(samples, count))
         return cls(np.array(statistics), np.array(crops), np.asarray(labels, str), np.asarray(objects, str))
 
-    @cached_property
-    def frozen(self) -> np.ndarray:
-        return frozen_features(self.crops, resnet18())
-
 
 @dataclass(eq=False)
 class Comparison:
     """Every method is trained on `train` and scored on `test`, over the same `draws` of known classes.
 
     The paper's methods train layers over a frozen ResNet-18, or with `fine_tune` all of it, far more slowly.
+    What the frozen one gives is most of the work, and is kept in the folder `cache`.
     """
 
     train: Measured
@@ -68,6 +69,7 @@ class Comparison:
     seed: int = 0
     new_objects: bool = False
     fine_tune: bool = False
+    cache: Path | None = None
 
     def scores(self, method: str, known: int, **settings: Any) -> dict[str, float]:
         """`run_protocol` for "ours" or one of `PAPER_METHODS`, with `known` classes."""
@@ -78,7 +80,7 @@ class Comparison:
             taught = train.statistics, train.labels, train.objects
             return run_protocol(WhitenedPrototypes(self.new_objects).fit, taught, (test.statistics, test.labels), draws)
         model = replace(self._paper_model(PAPER_METHODS[method]), **settings)
-        inputs = (train.crops, test.crops) if self.fine_tune else (train.frozen, test.frozen)
+        inputs = (train.crops, test.crops) if self.fine_tune else self._frozen
         return run_protocol(model.fit, (inputs[0], train.labels), (inputs[1], test.labels), draws)
 
     def methods(self, known: int, names: Sequence[str] = ("ours", *PAPER_METHODS)) -> dict[str, dict[str, float]]:
@@ -91,9 +93,27 @@ class Comparison:
         setting, values = {"alpha": ("margin", MARGINS), "lambda": ("likelihood", LIKELIHOODS)}[over]
         return {f"{value:g}": self.scores("gaussian_prototypes", known, **{setting: value}) for value in values}
 
+    @cached_property
+    def _frozen(self) -> list[np.ndarray]:
+        return [self._encoded(part.crops) for part in (self.train, self.test)]
+
+    def _encoded(self, crops: np.ndarray) -> np.ndarray:
+        path = self.cache / f"resnet-{hashlib.sha256(crops.data).hexdigest()[:16]}.npy" if self.cache else None
+        if path and path.exists():
+            return np.load(path)
+        features = frozen_features(crops, resnet18())
+        if path:
+            np.save(staged := path.with_stem(uuid.uuid4().hex), features)
+            publish(staged, path)
+        return features
+
     def _paper_model(self, kind: type[EncoderClassifier]) -> EncoderClassifier:
         epochs = max(round(_STEPS * 64 / len(self.train.labels)), 10)
         with seeded(self.seed):
             if self.fine_tune:
                 return kind(spectrogram_encoder(), Schedule(epochs // 4, 1e-3, seed=self.seed), batch_size=16)
-            return kind(frozen_encoder(), Schedule(epochs, 0.01, weight_decay=0.01, seed=self.seed), batch_size=64)
+            schedule = Schedule(epochs, 0.01, weight_decay=0.3 if self.new_objects else 0.01, seed=self.seed)
+            model = kind(frozen_encoder(), schedule, batch_size=64)
+        # What did best for new objects, in cross-validation over the twin's training objects.
+        tuned = {"holdout": 0.05} | ({"likelihood": 0.1} if kind is GaussianPrototypes else {})
+        return replace(model, **tuned) if self.new_objects else model

@@ -20,6 +20,7 @@ _FINE = 4096, 1024, 128  # frame, hop and bands for the spectrum
 _QUICK = 256, 128, 12  # the same for envelopes
 _MOST_SAMPLES = 2**19  # from the loudest part of a long recording
 _RHYTHM_EDGES = (0.012, 0.023, 0.046, 0.093, 0.186, 0.32)  # cycles a frame: from 4 to 110 Hz at 44.1 kHz
+_OCTAVE_BINS = (12, 24, 48, 96, 192, 384, 768, 1536)  # of the fine spectrum: from 130 Hz to 16.5 kHz at 44.1 kHz
 _RANGE = 1e-10  # of the strongest band's power
 
 
@@ -37,14 +38,14 @@ def one_channel(recording: Signal, sample_rate: float) -> np.ndarray:
 def texture_statistics(samples: np.ndarray) -> np.ndarray:
     """Float32 (features,) of one channel (n,). Frames are counted in samples, so compare only equal rates.
 
-    They are the mean log spectrum, and for 12 bands the envelope's modulation, moments and changes, and its
-    likeness to other bands'.
+    They are the mean log spectrum, the sharpness of its resonances in each octave, and for 12 bands the envelope's
+    modulation, moments and changes, and its likeness to other bands'.
     """
     if len(samples) > _MOST_SAMPLES:
         energy = np.cumsum(np.square(samples, dtype=float))
         samples = samples[np.argmax(energy[_MOST_SAMPLES:] - energy[:-_MOST_SAMPLES]) :][:_MOST_SAMPLES]
     samples = np.resize(samples / (np.abs(samples).max() + 1e-30), max(len(samples), _FINE[0]))
-    fine, quick = _log_bands(samples, *_FINE), _log_bands(samples, *_QUICK)
+    (power, fine), (_, quick) = _spectra(samples, *_FINE), _spectra(samples, *_QUICK)
     # Loud moments count for more, so that pauses and the background matter little.
     weights = np.exp((fine.mean(axis=1) - fine.mean(axis=1).max()) / 2)
     spectrum = weights @ fine / weights.sum()
@@ -60,6 +61,7 @@ def texture_statistics(samples: np.ndarray) -> np.ndarray:
         *(modulation[band_of_bin == band].mean(axis=0) for band in range(1, len(_RHYTHM_EDGES) + 1)),
         *(np.abs(quick[lag:] - quick[:-lag]).mean(axis=0) for lag in (1, 2, 4, 8)),
         spread,
+        _sharpness(power.mean(axis=0)),
         (squares * squares).mean(axis=0),
     ]
     parts = [
@@ -71,10 +73,22 @@ def texture_statistics(samples: np.ndarray) -> np.ndarray:
     return np.concatenate(parts).astype(np.float32)
 
 
-def _log_bands(samples: np.ndarray, frame: int, hop: int, bands: int) -> np.ndarray:
+def _sharpness(power: np.ndarray) -> np.ndarray:
+    """How far each octave of a spectrum (bins,) strays from its running means. Little damping makes narrow peaks."""
+    level = _log(power)
+    ripples = (level - uniform_filter1d(level, width) for width in (9, 41))
+    return np.array([octave.std() for ripple in ripples for octave in np.split(ripple, _OCTAVE_BINS)[1:-1]])
+
+
+def _spectra(samples: np.ndarray, frame: int, hop: int, bands: int) -> tuple[np.ndarray, np.ndarray]:
+    """Power (frames, bins), and its logarithm in bands (frames, bands)."""
     window, filters = _analysis(frame, bands)
     frames = np.lib.stride_tricks.sliding_window_view(samples.astype(np.float32), frame)[::hop]
-    power = np.abs(fft.rfft(frames * window)) ** 2 @ filters
+    power = np.abs(fft.rfft(frames * window)) ** 2
+    return power, _log(power @ filters)
+
+
+def _log(power: np.ndarray) -> np.ndarray:
     return np.log(power + _RANGE * power.max() + 1e-30)
 
 

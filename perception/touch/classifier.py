@@ -1,4 +1,4 @@
-"""Our classifier of touches: a linear discriminant and a small network, voting on `touch_features`."""
+"""Our classifier of touches: two linear discriminants and a small network, voting on `touch_features`."""
 
 import warnings
 from collections.abc import Iterable, Sequence
@@ -22,14 +22,16 @@ from ..metrics import class_mask, fit_temperature
 from ..model_files import ModelFile, load_model, prefixed, save_model, shipped_model
 from .augmentation import vary_recording
 from .detector import Touch, find_touches
-from .features import SAMPLE_RATE, touch_features
+from .features import COLOUR, SAMPLE_RATE, touch_features
 
 NO_TOUCH = "none"
-KIND = "voting-features-1"
+KIND = "voting-features-2"
 
 _FAINTEST = 0.1  # of a recording's strongest touch; fainter ones are handling noise
 _CONTEXT = 0.4  # s of quiet around a touch that is varied with it
 _ROWS_WANTED, _LEAST_VARIATIONS, _MOST_VARIATIONS = 4000, 3, 24
+_UNVARIED_ROWS = 4  # a touch as it was heard counts as much as this many variations
+_COLOUR_VOTES = 4.0
 _REMEMBERED = 400  # rows of each class, so that gestures can be added later
 
 
@@ -54,16 +56,16 @@ class TouchExamples:
     def measure(cls, recordings: Iterable[Signal], count: int, seed: int = 0) -> Self:
         """From `count` recordings, read one at a time. The fewer they are, the more each is varied."""
         variations = int(np.clip(_ROWS_WANTED // max(count, 1), _LEAST_VARIATIONS, _MOST_VARIATIONS))
-        random, rows, sources = np.random.default_rng(seed), [], []
+        random, reach, rows, sources = np.random.default_rng(seed), variations / _MOST_VARIATIONS, [], []
         for number, recording in enumerate(recordings):
             rate = recording.rate
             for touch in main_touches(recording):
                 span = slice(max(round((touch.start - _CONTEXT) * rate), 0), round((touch.end + _CONTEXT) * rate))
-                around, heard = recording.samples[touch.channel, span], [touch]
+                around, heard = recording.samples[touch.channel, span], []
                 for _ in range(variations):
-                    heard += main_touches(Signal(vary_recording(around, rate, random), rate))[:1]
-                rows += map(touch_features, heard)
-                sources += [number] * len(heard)
+                    heard += main_touches(Signal(vary_recording(around, rate, random, reach), rate))[:1]
+                rows += [touch_features(touch)] * _UNVARIED_ROWS + list(map(touch_features, heard))
+                sources += [number] * (_UNVARIED_ROWS + len(heard))
         return cls(np.array(rows), np.array(sources, int))
 
 
@@ -170,6 +172,7 @@ def _quiet_label(labels: np.ndarray, examples: TouchExamples) -> str | None:
 
 def _learn(rows: np.ndarray, numbers: np.ndarray, seed: int) -> dict[str, np.ndarray]:
     mean, scale = rows.mean(axis=0), rows.std(axis=0) + 0.05
+    slopes, offsets = _colour_discriminant(rows[:, COLOUR] - mean[COLOUR], numbers)
     rows, count = (rows - mean) / scale, numbers.max() + 1
     linear = LinearDiscriminantAnalysis("lsqr", 0.1, np.full(count, 1 / count)).fit(rows, numbers)
     network = MLPClassifier((96,), alpha=0.5, learning_rate_init=3e-3, max_iter=40, random_state=seed)
@@ -178,9 +181,22 @@ def _learn(rows: np.ndarray, numbers: np.ndarray, seed: int) -> dict[str, np.nda
     # Both models' last layers as one. With two classes, each gives only the second's logit.
     last = np.vstack([linear.coef_.T / 2, network.coefs_[1], linear.intercept_ / 2 + network.intercepts_[1]])
     last = np.pad(last, ((0, 0), (count - last.shape[1], 0)))
+    last[COLOUR] += _COLOUR_VOTES * scale[COLOUR, None] * slopes
+    last[-1] += _COLOUR_VOTES * offsets
     first = np.vstack([network.coefs_[0], network.intercepts_[0]])
     weights = {"mean": mean, "scale": scale, "first": first, "last": last}
     return {name: each.astype(np.float32) for name, each in weights.items()}
+
+
+def _colour_discriminant(colours: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Slopes (bands, classes) and offsets (classes,) that allow each band 4 dB more spread than was heard.
+
+    The mass and hardness of what strikes set the broad colour. Finer cues may belong to one sitting's place and room.
+    """
+    means = np.array([colours[numbers == number].mean(axis=0) for number in range(numbers.max() + 1)])
+    spread = colours - means[numbers]
+    slopes = np.linalg.solve(spread.T @ spread / len(spread) + np.eye(colours.shape[1]), means.T)
+    return slopes, -np.sum(means.T * slopes, axis=0) / 2
 
 
 def _vote(weights: dict[str, np.ndarray], rows: np.ndarray) -> np.ndarray:

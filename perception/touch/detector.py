@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from functools import cache
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.signal import butter
 from scipy.special import chdtri
 
 from ...errors import InputError
+from ...kernels import fast_kernel, kernel
 
 WINDOW_SECONDS = 256 / 44_100
 LEAD_WINDOWS, TAIL_WINDOWS = 6, 18  # kept before and after a touch
@@ -199,7 +199,7 @@ def _noise_floor(levels: np.ndarray) -> np.ndarray:
     return np.array([floor, floor])
 
 
-@numba.njit(cache=True, fastmath=True)
+@fast_kernel
 def _measure(
     samples: np.ndarray,
     first: int,
@@ -237,7 +237,7 @@ def _measure(
             power /= length
 
 
-@numba.njit(cache=True)
+@kernel
 def _watch(
     levels: np.ndarray,
     end: int,

@@ -24,6 +24,7 @@ SAMPLE_RATE = 44_100
 _TINY = 1e-30
 _HOP, _FRAME = 128, 512
 _EDGES = (60, 170, 340, 510, 770, 1100, 1600, 2300, 3300, 4700, 6700, 9500, 14000)  # Hz
+COLOUR = slice(len(_EDGES) - 1)  # of `touch_features`: the log energy of the whole touch in each band
 _BROAD_BANDS = ((0, 3), (3, 7), (7, 12))
 _STRIKE_SPANS = ((-2, 3), (3, 9), (9, 28))  # frames from the strongest onset
 _RHYTHM_EDGES = (1.0, 2.5, 5.0, 10.0, 20.0, 40.0, 80.0)  # Hz
@@ -62,7 +63,7 @@ def paper_features(touch: Touch) -> np.ndarray:
 
 
 def touch_features(touch: Touch) -> np.ndarray:
-    """Float32 (features,): the spectrum of the strongest onset and of the whole, and the shape in time."""
+    """Float32 (features,): the spectrum of the whole and of the strongest onset, and the shape in time."""
     power = _band_power(touch)
     power /= power.max() + _TINY
     broad = np.array([power[:, low:high].sum(axis=1) for low, high in _BROAD_BANDS])
@@ -73,8 +74,11 @@ def touch_features(touch: Touch) -> np.ndarray:
     strike = np.log(strike / (strike.max() + _TINY) + _RANGE)
     sustained = np.log(np.median(power, axis=0) + _RANGE)
     peaks = np.log(power.max(axis=0) + _RANGE)
+    energy = np.maximum(power.sum(axis=0) - len(power) * np.quantile(power, 0.25, axis=0), 0.1 * power.sum(axis=0))
+    colour = np.log(energy / (energy.max() + _TINY) + _RANGE)
     clearness = np.log(np.abs(touch.samples - touch.samples.mean()).max() / (touch.noise_rms + _TINY) + 1)
     parts = [
+        colour - colour.mean(),
         strike[0] - strike[0].mean(),
         np.diff(strike[0], 2),
         (strike[1:] - strike[0]).ravel(),

@@ -53,6 +53,13 @@ def test_known_and_unknown_surfaces_at_any_rate_and_level(model, tmp_path, run_c
     assert texture.predict(files[4], model=model, classes=["felt"])[0]["label"] == "felt"
 
 
+def test_fingers_that_touch_nothing_do_not_change_the_answer(model):
+    idle, learnt = 0.02 * np.random.default_rng(0).normal(size=(2, RATE // 3)), TextureClassifier.load(model)
+    touching = stroke("oak", 50, axes=2).T
+    answer = learnt.name(Signal(np.vstack([idle, touching]), RATE))
+    assert answer == learnt.name(Signal(touching, RATE)) and answer["nearest"] == "oak"
+
+
 def test_a_three_axis_trace_is_read(model, tmp_path, run_cli):
     np.savetxt(tmp_path / "trace.csv", stroke("tile", 50, axes=3), delimiter=";", header="x;y;z", comments="")
     arguments = "predict", "texture", tmp_path / "trace.csv", "--model", model, "--json"
@@ -62,6 +69,7 @@ def test_a_three_axis_trace_is_read(model, tmp_path, run_cli):
 
 
 def test_the_papers_experiments_run_on_a_users_data(data, tmp_path, monkeypatch):
+    monkeypatch.setenv("SONICTAP_CACHE", str(tmp_path / "cache"))
     with seeded(0):
         stand_in = nn.Sequential(nn.AdaptiveAvgPool2d((1, 64)), nn.Flatten(), nn.Linear(192, 512))
     monkeypatch.setattr(comparison, "resnet18", lambda: stand_in)
@@ -73,12 +81,22 @@ def test_the_papers_experiments_run_on_a_users_data(data, tmp_path, monkeypatch)
     assert result["paper_model_score"] > 0.6
     assert result["methods"]["openmax"]["openness"] == pytest.approx(1 - 0.5**0.5)
     assert list(result["sweep"]) == ["1"]
+    monkeypatch.delattr(comparison, "resnet18")  # what it gave is kept
+    again = texture.evaluate(data=[test], train_data=[data], baseline=True)
+    assert again["paper_model_score"] == result["paper_model_score"]
 
 
 def test_the_shipped_model_scores_twin_slides(run_cli):
     result = run_cli("evaluate", "texture", "--objects", 1, "--json").json
     assert result["data"] == "twin" and result["examples"] >= 2
     assert len(TextureClassifier.load().classes_) == 9
+
+
+def test_a_profile_shapes_the_twins_slides(data, tmp_path, run_cli):
+    (deaf := tmp_path / "deaf.yaml").write_text("version: 1\nconditions: {noise_floor: 0.1}")
+    assert texture.evaluate(objects=1, profile=deaf)["known_kept"] < texture.evaluate(objects=1)["known_kept"]
+    refused = run_cli("train", "texture", "--data", data, "--profile", deaf, "--out", tmp_path / "model")
+    assert refused.status == 2 and "leave one out" in refused.err
 
 
 def test_real_strokes_of_the_training_trials(shared_data):

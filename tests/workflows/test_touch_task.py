@@ -14,7 +14,7 @@ import soxr
 from sonictap.hardware_plugin.emulated.sound_cards import EmulatedSoundCards
 from sonictap.perception.clips import gesture_clips
 from sonictap.perception.touch import classifier
-from sonictap.recordings import open_dataset
+from sonictap.recordings import Signal, open_dataset
 from sonictap.workflows.collect import collect
 from sonictap.workflows.importing import import_recordings
 from sonictap.workflows.tasks import touch
@@ -68,6 +68,12 @@ def test_files_at_any_rate_and_level_are_named(model, tmp_path, run_cli):
         ("rest", False),
     ]
     assert touch.predict(files[0], model=model, classes=["RUB"])[0]["label"] == "rub"
+
+
+def test_clipping_and_another_background_do_not_change_the_name(model):
+    learnt, hum = classifier.TouchClassifier.load(model), 0.003 * np.sin(np.arange(22_049) / 50)
+    heard = (Signal(np.clip(gesture(name, 9) + hum, -0.15, 0.15), RATE) for name in ("knock", "rub"))
+    assert learnt.predict(heard).tolist() == ["knock", "rub"]
 
 
 def test_a_long_file_gives_a_row_for_each_touch(model, tmp_path):

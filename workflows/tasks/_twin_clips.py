@@ -3,15 +3,14 @@
 import hashlib
 from collections import Counter
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any, ClassVar
 
 from ...assets import catalogue
-from ...assets.robot import load_robot
 from ...errors import InputError
 from ...policies.base import Script, ScriptedPolicy
 from ...recordings import Dataset
 from ...rig.primitives import SAFE_CLEARANCE, Slide, Tap
+from ...twin.profile import Profile
 from ..collect import collect
 from ..collect_plan import catalogue_sample
 from . import task_cache
@@ -40,19 +39,23 @@ class TapAndSlide(ScriptedPolicy):
                 clearance -= 0.016
 
 
-def twin_touches(split: str, people: int, seed: int, *, progress: bool = False) -> Dataset:
+def twin_touches(
+    split: str, people: int, seed: int, *, profile: Profile | None = None, progress: bool = False
+) -> Dataset:
     """Each person makes every gesture once, half of them on a robot's shell and half on hard objects."""
     surfaces = [name for name, material in _by_material(split) if material not in _SOFT][: _SURFACES[split]]
     objects = ["touch-shell" if n % 2 == 0 else surfaces[n // 2 % len(surfaces)] for n in range(people)]
-    return _collected("touch", split, seed, objects, progress, policy="touch")
+    return _collected("touch", split, seed, objects, "touch", profile, progress)
 
 
-def twin_textures(split: str, objects: int, seed: int, *, repeats: int = 1, progress: bool = False) -> Dataset:
+def twin_textures(
+    split: str, objects: int, seed: int, *, profile: Profile | None = None, progress: bool = False
+) -> Dataset:
     """Taps and slides on catalogue objects of the `split`, with a new hand and placement in each episode."""
     names = [name for name, _ in _by_material(split)]
     if objects > len(names):
         raise InputError(f"the catalogue has {len(names)} objects in its {split} split, not {objects}")
-    return _collected("texture", split, seed, names[:objects] * repeats, progress, policy=TapAndSlide())
+    return _collected("texture", split, seed, names[:objects], TapAndSlide(), profile, progress)
 
 
 def _by_material(split: str) -> list[tuple[str, str]]:
@@ -66,9 +69,11 @@ def _by_material(split: str) -> list[tuple[str, str]]:
     return [(name, material) for _, material, name in sorted(ranked)]
 
 
-def _collected(task: str, split: str, seed: int, objects: list[str], progress: bool, policy: Any) -> Dataset:
-    made_with = repr([version("sonictap"), load_robot().model_dump_json(), policy, objects])
+def _collected(
+    task: str, split: str, seed: int, objects: list[str], policy: Any, profile: Profile | None, progress: bool
+) -> Dataset:
+    made_with = repr([policy, objects, profile])
     folder = task_cache(task) / f"{split}-{len(objects)}-{seed}-{hashlib.sha256(made_with.encode()).hexdigest()[:8]}"
     # The shell is in every split, so each split needs seeds, and with them people, of its own.
     own_seed = len(_SURFACES) * seed + list(_SURFACES).index(split)
-    return collect(folder, objects, policy=policy, seed=own_seed, workers=0, progress=progress).dataset
+    return collect(folder, objects, policy=policy, seed=own_seed, workers=0, profile=profile, progress=progress).dataset

@@ -1,6 +1,5 @@
 """Surfaces from the sound or vibration of sliding over them, with "unknown" for one never met."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,14 +9,15 @@ import numpy as np
 from ...errors import InputError
 from ...perception.clips import Clip, surface_clips
 from ...perception.metrics import class_mask
-from ...perception.model_files import TWIN_CAVEAT, check_destination
+from ...perception.model_files import check_destination
 from ...perception.open_set import open_set_scores
 from ...perception.texture import TextureClassifier
 from ...rig.streams import SAMPLE_RATE
-from . import Classes, Data, Files, Model, Objects, Out, Report, Seed
-from ._clip_options import Label, Rate, open_episodes, read_clips, read_recording
+from ...twin.profile import Profile
+from . import Classes, Data, Files, Model, Objects, Out, Report, Seed, task_cache
+from ._clip_options import Calibration, Label, Rate, open_episodes, origin, read_clips, read_recording, twin_profile
 
-TRAINING_OBJECTS, TRAINING_REPEATS = 108, 2
+TRAINING_OBJECTS = 360
 
 Primitive = Annotated[Literal["slide", "tap"], "Which steps of twin or rig data to use."]
 NewObjects = Annotated[bool, "Expect other objects of each class, not the same ones again. Always so on the twin."]
@@ -32,6 +32,7 @@ def train(
     new_objects: NewObjects = False,
     keep: Annotated[float, "The share of known recordings to accept. Less catches more strangers."] = 0.95,
     objects: Objects = TRAINING_OBJECTS,
+    profile: Calibration = None,
     seed: Seed = 0,
     progress: bool = False,
 ) -> dict[str, Any]:
@@ -39,14 +40,9 @@ def train(
     check_destination(out)
     if not 0 < keep <= 1:
         raise InputError(f"--keep is a share above 0 and up to 1, not {keep}")
-    clips = _clips(data, label, primitive, "train", objects, seed, progress)
-    card = {
-        "trained_on": sorted({clip.episode.info.source for clip in clips}),
-        "primitive": primitive,
-        "recordings": dict(sorted(Counter(clip.label for clip in clips).items())),
-        "objects": len({clip.group for clip in clips}),
-    }
-    card |= {"caveat": TWIN_CAVEAT} if card["trained_on"] == ["twin"] else {}
+    rig = twin_profile(profile, data)
+    clips = _clips(data, label, primitive, "train", objects, rig, seed, progress)
+    card = origin(clips, rig) | {"primitive": primitive, "objects": len({clip.group for clip in clips})}
     learnt = TextureClassifier(_lowest_rate(clips), new_objects or not data, keep, card)
     learnt.fit(read_clips(clips, progress), [clip.label for clip in clips], [clip.group for clip in clips])
     return {"model": str(learnt.save(out)), "classes": learnt.classes_.tolist()} | card
@@ -58,7 +54,8 @@ def evaluate(
     model: Model = None,
     label: Label = None,
     primitive: Primitive = "slide",
-    objects: Objects = 36,
+    objects: Objects = 63,
+    profile: Calibration = None,
     seed: Seed = 0,
     baseline: Annotated[bool, "Also train and score the paper's method and its baselines."] = False,
     known: Annotated[int | None, "Also train with only this many classes, so that the rest are strangers."] = None,
@@ -76,12 +73,13 @@ def evaluate(
         raise InputError("--baseline, --known and --sweep train models, so give --train-data beside --data")
     if draws < 1:
         raise InputError("--draws must be at least 1")
-    clips = _clips(data, label, primitive, "test", objects, seed, progress)
+    rig = twin_profile(profile, data)
+    clips = _clips(data, label, primitive, "test", objects, rig, seed, progress)
     taught = []
     if experiments or train_data:
-        taught = _clips(train_data, label, primitive, "train", TRAINING_OBJECTS, 0, progress)
+        taught = _clips(train_data, label, primitive, "train", TRAINING_OBJECTS, rig, 0, progress)
     new_objects = new_objects or not train_data
-    if taught and not model and (train_data or primitive != "slide"):
+    if taught and not model and (train_data or rig or primitive != "slide"):
         learnt = TextureClassifier(_lowest_rate(taught), new_objects)
         learnt.fit(read_clips(taught, progress), [clip.label for clip in taught], [clip.group for clip in taught])
     else:
@@ -95,7 +93,7 @@ def evaluate(
             Measured.of(read_clips(part, progress), [clip.label for clip in part], [clip.group for clip in part], rate)
             for part in (taught, clips)
         ]
-        comparison = Comparison(parts[0], parts[1], draws, seed, new_objects, fine_tune)
+        comparison = Comparison(parts[0], parts[1], draws, seed, new_objects, fine_tune, task_cache("texture"))
         count = len(np.unique(parts[0].labels))
         if baseline:
             result["paper_model_score"] = comparison.scores("gaussian_prototypes", count)["known_macro_f1"]
@@ -126,14 +124,20 @@ def predict(
 
 
 def _clips(
-    data: Sequence[Path], label: str | None, primitive: str, split: str, objects: int, seed: int, progress: bool
+    data: Sequence[Path],
+    label: str | None,
+    primitive: str,
+    split: str,
+    objects: int,
+    rig: Profile | None,
+    seed: int,
+    progress: bool,
 ) -> list[Clip]:
     if data:
         return surface_clips(open_episodes(data), primitive, label=label)
     from ._twin_clips import twin_textures
 
-    repeats = TRAINING_REPEATS if split == "train" else 1
-    return surface_clips(twin_textures(split, objects, seed, repeats=repeats, progress=progress).episodes, primitive)
+    return surface_clips(twin_textures(split, objects, seed, profile=rig, progress=progress).episodes, primitive)
 
 
 def _lowest_rate(clips: Sequence[Clip]) -> float:

@@ -1,6 +1,5 @@
 """Human touches heard through a surface: stroke, tickle, tap, slap, or gestures of your own."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,11 +9,12 @@ import numpy as np
 from ...errors import InputError
 from ...perception.clips import Clip, gesture_clips
 from ...perception.metrics import class_mask, classification_scores
-from ...perception.model_files import TWIN_CAVEAT, check_destination
+from ...perception.model_files import check_destination
 from ...perception.touch import Touch, TouchClassifier, TouchExamples, find_touches
 from ...perception.touch.classifier import strongest
+from ...twin.profile import Profile
 from . import Classes, Data, Files, Model, Out, Report, Seed
-from ._clip_options import Label, Rate, open_episodes, read_clips, read_recording
+from ._clip_options import Calibration, Label, Rate, open_episodes, origin, read_clips, read_recording, twin_profile
 
 TRAINING_PEOPLE = 192
 
@@ -31,21 +31,21 @@ def train(
     extend: Annotated[bool, "Add the data's gestures to those of --model, or of the shipped model."] = False,
     model: Model = None,
     objects: People = TRAINING_PEOPLE,
+    profile: Calibration = None,
     seed: Seed = 0,
     progress: bool = False,
 ) -> dict[str, Any]:
     """Learn gestures from labelled recordings, each with one gesture made once or more."""
     check_destination(out)
     base = TouchClassifier.load(model) if extend or model else None
-    clips = _clips(data, label, group, "train", objects, seed, progress)
+    rig = twin_profile(profile, data)
+    clips = _clips(data, label, group, "train", objects, rig, seed, progress)
     examples = TouchExamples.measure(read_clips(clips, progress), len(clips), seed)
-    card = {
-        "trained_on": sorted({clip.episode.info.source for clip in clips}),
-        "recordings": dict(sorted(Counter(clip.label for clip in clips).items())),
+    card = origin(clips, rig) | {
         "recordings_without_a_touch": len(clips) - len(np.unique(examples.recording)),
         "seed": seed,
     }
-    card |= {"extends": base.card} if base else {"caveat": TWIN_CAVEAT} if card["trained_on"] == ["twin"] else {}
+    card |= {"extends": base.card} if base else {}
     learnt = TouchClassifier(seed, card)
     learnt.fit(examples, [clip.label for clip in clips], [clip.group for clip in clips], extending=base)
     return {"model": str(learnt.save(out)), "classes": learnt.classes_.tolist(), "silence": learnt.quiet_label_} | card
@@ -58,14 +58,15 @@ def evaluate(
     label: Label = None,
     group: Group = None,
     objects: People = 40,
+    profile: Calibration = None,
     seed: Seed = 0,
     baseline: Annotated[bool, "Also compare the paper's five classifiers; with --data, on a split of it."] = False,
     report: Report = None,
     progress: bool = False,
 ) -> dict[str, Any]:
     """Weighted F-score on the gestures that were heard; by default, those of new twin people."""
-    learnt = TouchClassifier.load(model)
-    clips = _clips(data, label, group, "test", objects, seed, progress)
+    learnt, rig = TouchClassifier.load(model), twin_profile(profile, data)
+    clips = _clips(data, label, group, "test", objects, rig, seed, progress)
     result: dict[str, Any] = {}
     if baseline:
         from ._touch_comparison import compare_classifiers, split_people
@@ -75,7 +76,7 @@ def evaluate(
         taught, clips = (
             split_people(clips, seed)
             if data
-            else (_clips((), None, None, "train", TRAINING_PEOPLE, 0, progress), clips)
+            else (_clips((), None, None, "train", TRAINING_PEOPLE, rig, 0, progress), clips)
         )
         ours, methods = compare_classifiers(taught, clips, seed=seed, progress=progress)
         learnt = ours if data else learnt
@@ -133,13 +134,20 @@ def predict(
 
 
 def _clips(
-    data: Sequence[Path], label: str | None, group: str | None, split: str, people: int, seed: int, progress: bool
+    data: Sequence[Path],
+    label: str | None,
+    group: str | None,
+    split: str,
+    people: int,
+    rig: Profile | None,
+    seed: int,
+    progress: bool,
 ) -> list[Clip]:
     if data:
         return gesture_clips(open_episodes(data), label=label, group=group)
     from ._twin_clips import twin_touches
 
-    return gesture_clips(twin_touches(split, people, seed, progress=progress).episodes, channel=0)
+    return gesture_clips(twin_touches(split, people, seed, profile=rig, progress=progress).episodes, channel=0)
 
 
 def _scores(model: TouchClassifier, clips: Sequence[Clip], progress: bool) -> dict[str, Any]:

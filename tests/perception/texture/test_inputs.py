@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 import torch
+from scipy.signal import iirpeak, lfilter
 
 from sonictap.errors import InputError
 from sonictap.perception.texture import dft321, spectrogram_crops
 from sonictap.perception.texture.haptic import HapticPreprocessor, biotac_signals, haptic_cnn, read_biotac
 from sonictap.perception.texture.resnet import spectrogram_encoder
+from sonictap.perception.texture.statistics import _FINE, _sharpness, _spectra
 
 
 def test_dft321_keeps_the_energy_of_each_frequency_however_the_sensor_is_turned():
@@ -21,6 +23,13 @@ def test_spectrograms_have_the_papers_size_and_feed_the_resnet():
     encoder = spectrogram_encoder(8, pretrained=False).eval()
     assert encoder(torch.tensor(crops[None])).shape == (1, 8)
     assert sum(map(torch.numel, encoder.parameters())) == 11_176_512 + 513 * 8
+
+
+def test_a_lightly_damped_mode_is_sharp_in_its_own_octave():
+    noise = np.random.default_rng(0).normal(size=44_100)
+    rung = (noise + 10 * lfilter(*iirpeak(1500, quality, 44_100), noise) for quality in (100, 2))
+    sharp, dull = (_sharpness(_spectra(sound, *_FINE)[0].mean(axis=0))[7:] for sound in rung)
+    assert np.argmax(sharp / dull) == 3 and sharp[3] > 2 * dull[3]
 
 
 def test_four_procedures_of_any_length_give_64_signals_of_150():
