@@ -1,12 +1,11 @@
 """The twelve descriptors against separate librosa calls, and an open-set query against 10,000 stored rows."""
 
 import argparse
-import time
-from collections.abc import Callable
 from functools import partial
 
 import librosa
 import numpy as np
+from measuring import milliseconds
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 from sklearn.neighbors import KNeighborsClassifier
@@ -42,17 +41,6 @@ def separate_calls(sound: Signal, experiment: str) -> np.ndarray:
         )
         rows.append([np.mean(each) for each in values])
     return np.mean(rows, axis=0)
-
-
-def milliseconds(work: Callable[[], object], repeats: int) -> float:
-    """The median, in processor time, after one call to warm up."""
-    work()
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return 1e3 * float(np.median(times))
 
 
 def time_descriptors(repeats: int) -> None:

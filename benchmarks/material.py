@@ -4,13 +4,12 @@ Times are processor time on one thread. The scores beside the paper's models nee
 """
 
 import argparse
-import time
-from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
 import librosa
 import numpy as np
+from measuring import milliseconds
 from threadpoolctl import threadpool_limits
 
 from sonictap.perception.identity import IdentityModel
@@ -18,16 +17,6 @@ from sonictap.perception.material import MaterialModel
 from sonictap.perception.mel import mel_image
 from sonictap.policies import make_policy, play
 from sonictap.workflows.tasks import identity, material
-
-
-def milliseconds(job: Callable[[], object], repeats: int) -> float:
-    job()
-    times = []
-    for _ in range(repeats):
-        started = time.process_time()
-        job()
-        times.append(time.process_time() - started)
-    return 1e3 * float(np.median(times))
 
 
 def librosa_image(window: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
+MOST_LINES = 320
 SHARED = {"assets", "rig"}
 MAY_IMPORT = {
     "assets": set(),
@@ -47,19 +49,39 @@ def test_each_folder_imports_only_from_the_floors_below(folder):
         assert set(folders_imported(path)) <= allowed, path
 
 
+def test_kernels_are_compiled_only_through_our_decorators():
+    sources = [path for path in package_files() if path.suffix == ".py"]
+    assert [path for path in sources if re.search(rb"\bn?jit\b", (ROOT / path).read_bytes())] == []
+
+
+def test_no_source_file_outgrows_one_job():
+    sources = [path for path in package_files() if path.suffix == ".py"]
+    assert [path for path in sources if (ROOT / path).read_bytes().count(b"\n") > MOST_LINES] == []
+
+
+EVERY_HELP = """
+import click
+from sonictap.cli.main import sonictap
+def visit(command):
+    context = click.Context(command)
+    assert command.help and all(option.help for option in command.params if isinstance(option, click.Option)), command
+    command.get_help(context)
+    for name in command.list_commands(context) if isinstance(command, click.Group) else ():
+        visit(command.get_command(context, name))
+visit(sonictap)
+"""
+
+
 @pytest.mark.parametrize(
     ("statement", "unwanted"),
     [
         ("import sonictap", "torch pybullet sounddevice numba scipy"),
         ("import sonictap.recordings, sonictap.perception.material, sonictap.perception.shape", "torch pybullet"),
-        (
-            "from sonictap.cli.main import COMMANDS, sonictap; [sonictap.get_command(None, name) for name in COMMANDS]",
-            "torch pybullet sounddevice numba scipy matplotlib",
-        ),
+        pytest.param(EVERY_HELP, "torch pybullet sounddevice numba scipy matplotlib pyarrow", id="every help"),
     ],
 )
 def test_imports_are_light_and_silent(statement, unwanted):
-    check = f"{statement}; import sys; print(*(set({unwanted.split()}) & set(sys.modules)), end='')"
+    check = f"{statement}\nimport sys; print(*(set({unwanted.split()}) & set(sys.modules)), end='')"
     result = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=True)
     assert result.stdout + result.stderr == ""
 

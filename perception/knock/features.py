@@ -51,8 +51,10 @@ class Knocks:
     @staticmethod
     def from_recording(samples: ArrayLike, rate: float) -> "Knocks":
         """Every knock in a recording, (n,) or (channels, n), at any rate and level. The loudest channel is used."""
-        channels = at_working_rate(samples, rate)
+        channels = at_working_rate(samples, SAMPLE_RATE)  # checked, and as yet unchanged
         sound = channels[channels.std(axis=1).argmax()]
+        sound = sound[: max(len(sound) - int(np.argmax(sound[::-1] != 0)), 1)]  # zeros that pad a clip are not heard
+        sound = at_working_rate(sound - sound.mean(), rate)[0]  # an offset would become a click at either end
         peaks = find_strikes(sound, SAMPLE_RATE)
         ends = np.append(peaks[1:] - SAMPLE_RATE // 100, len(sound))
         return Knocks.join([_measure(sound, peaks[at], ends[at]) for at in evenly(len(peaks), MOST_KNOCKS)])

@@ -13,7 +13,7 @@ from .features import PEAKS, PLACE, TOP, Knocks
 from .model import KnockModel, pooled
 from .network import OTHER, forward, layer_sizes
 
-SCHEDULE = Schedule(epochs=24, learning_rate=3e-3, weight_decay=0.08, warmup_epochs=1.0, clip_norm=2.0)
+SCHEDULE = Schedule(epochs=30, learning_rate=3e-3, weight_decay=0.08, warmup_epochs=1.0, clip_norm=2.0)
 _BATCH = 128  # objects
 _SMOOTHING, _LIKENESS_WEIGHT, _LIKENESS_SCALE = 0.03, 0.25, 12.0
 
@@ -36,11 +36,11 @@ def learn_knocks(
     """
     names = [*classes, OTHER]
     targets, truths = (np.array([names.index(label) for label in given]) for given in (labels, sitting_labels))
-    network = _network(len(names), schedule.seed)
+    network = new_network(len(names), schedule.seed)
     tokens = [torch.from_numpy(array).unflatten(0, (-1, 2)) for array in (pairs.bands, pairs.peaks)]
 
     def loss(rows: np.ndarray, device: torch.device) -> torch.Tensor:
-        bands, peaks = _disturbed(*(array[rows].flatten(0, 1).float() for array in tokens))
+        bands, peaks = disturbed(*(array[rows].flatten(0, 1).float() for array in tokens))
         logits, embeddings = forward(torch, dict(network), bands.to(device), peaks.to(device))
         wanted = torch.from_numpy(targets[rows]).to(device).repeat_interleave(2)
         likeness, own = _LIKENESS_SCALE * embeddings[::2] @ embeddings[1::2].T, torch.arange(len(rows), device=device)
@@ -66,7 +66,7 @@ def learn_knocks(
     return model
 
 
-def _network(classes: int, seed: int) -> torch.nn.ParameterDict:
+def new_network(classes: int, seed: int) -> torch.nn.ParameterDict:
     network = torch.nn.ParameterDict()
     with seeded(seed):
         for name, (inputs, outputs) in layer_sizes(classes).items():
@@ -75,7 +75,7 @@ def _network(classes: int, seed: int) -> torch.nn.ParameterDict:
     return network
 
 
-def _disturbed(bands: torch.Tensor, peaks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def disturbed(bands: torch.Tensor, peaks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """Another microphone, a slightly other size, and only some of the resonances: no knock is seen twice."""
     count = len(bands)
     peaks = peaks[:, torch.randperm(PEAKS)[: PEAKS * 7 // 10]]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from ...assets.materials import draw_material
+from ...kernels import fast_kernel
 from ...rig.streams import SAMPLE_RATE
 from ..contact import hertz_stiffness
 from .bodies import Body, build_body
@@ -72,7 +72,7 @@ def contact_force(body: Body, point: int, striker: Striker, speed: float, *, hel
     return force[: np.flatnonzero(force)[-1] + 1]
 
 
-@numba.njit(cache=True, fastmath=True)
+@fast_kernel
 def _collide(
     poles: np.ndarray, kicks: np.ndarray, recoil: float, give: float, stiffness: float, speed: float
 ) -> np.ndarray:

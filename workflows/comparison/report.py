@@ -134,9 +134,11 @@ def _sounds(sides: Sequence[Side]) -> list[list[dict[str, str]]]:
 
 def _sound(side: Side, place: tuple[int, int, int], kind: str, samples: np.ndarray) -> dict[str, str]:
     finger = f", finger {place[2]}" if side.fingered else ""
+    with np.errstate(divide="ignore"):  # a window may be padded with zeros
+        picture = sound_picture_address(samples, SAMPLE_RATE)
     return {
         "side": side.name,
         "caption": f"{kind} in episode {place[0] + 1}, step {place[1] + 1}{finger}",
-        "picture": sound_picture_address(samples, SAMPLE_RATE),
+        "picture": picture,
         "audio": sound_address(samples, SAMPLE_RATE),
     }

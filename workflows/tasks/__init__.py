@@ -5,6 +5,8 @@ an option, and its help is the text in `Annotated`. Modules whose names start wi
 """
 
 import ast
+import functools
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -32,6 +34,17 @@ def task_summaries() -> dict[str, str]:
 
 def task_cache(name: str) -> Path:
     """A folder for what can be made again: twin data, baselines and checkpoints."""
-    folder = cache_folder() / "tasks" / name
+    folder = cache_folder() / "tasks" / _twin_digest() / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+@functools.cache
+def _twin_digest() -> str:
+    """Of the source that twin data comes from, so that no score is ever from an earlier twin."""
+    root, summary = Path(__file__).parents[2], hashlib.sha256()
+    patterns = [f"{folder}/**/*.py" for folder in ("assets", "rig", "twin", "envs", "policies")]
+    for pattern in (*patterns, "assets/*.yaml", "workflows/tasks/*twin*.py"):
+        for path in sorted(root.glob(pattern)):
+            summary.update(path.read_bytes())
+    return summary.hexdigest()[:12]

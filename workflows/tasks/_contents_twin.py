@@ -1,22 +1,17 @@
 """Shakes and pours in the twin. Only their features are kept, as the sound of a training set would fill gigabytes."""
 
 import hashlib
-import io
-import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from typing import NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from ...assets import catalogue
 from ...assets.containers import capacity, check_fit, suitable_container
 from ...assets.contents import DICE, STUDY_CONTENTS, Contents, Dice, Grains, Liquid
 from ...assets.objects import ObjectModel
-from ...assets.robot import load_robot
 from ...envs.env import SonicTapEnv
 from ...errors import InputError
 from ...perception.contents.recognizer import KIND
@@ -27,6 +22,7 @@ from ...rig.streams import SAMPLE_RATE
 from ...twin.profile import Profile
 from ..collect_plan import catalogue_sample
 from . import task_cache
+from ._parallel import on_every_core, read_arrays, save_arrays
 
 STUDY_MOTIONS = ("rotate-90", "rotate-180", "rotate-180-horizontal", "upward")
 HEAVIER = (
@@ -40,6 +36,7 @@ _LOWEST_VESSEL = 0.095  # m; the hand cannot close on much less
 _SMALLEST_VESSEL = 250e-6  # m3
 _FULLEST = 0.85
 _BOTH_WAYS = ("wrist", "horizontal")
+_GRASPS_A_FILE, _FEWEST_FOR_WORKERS = 15, 4
 
 
 class Grasping(NamedTuple):
@@ -135,28 +132,29 @@ class Shaker:
     profile: Profile | None = None
     progress: bool = field(default=False, repr=False)
 
-    def trials(self, plan: Sequence[Grasping], seed: str) -> Iterator[Trial]:
-        """A dropped container ends its episode. Equal `seed` texts share their draws."""
+    def trials(self, plan: Sequence[Grasping], seed: str, first: int = 0) -> Iterator[Trial]:
+        """Episodes count from `first`, and a dropped container ends one. Equal `seed` texts share their draws."""
         with closing(SonicTapEnv(randomize=not self.one_hand, profile=self.profile)) as env:
-            for number, grasping in enumerate(tqdm(plan, "shaking", unit="grasp", disable=not self.progress)):
+            for number, grasping in enumerate(plan, first):
                 yield from _episode(env, grasping, f"{seed}-{number}")
 
     def table(self, plan: Sequence[Grasping], seed: str, measures: Measures) -> TrialTable:
         """The features of `trials`, made once and then found in the cache."""
-        made_with = repr(
-            [version("sonictap"), KIND, load_robot().model_dump_json(), list(plan), self, sorted(measures)]
-        )
-        path = task_cache("contents") / f"{seed}-{_digest(made_with)}.npz"
-        if not path.exists():
-            table = TrialTable.measure(self.trials(plan, seed), measures)
-            content = io.BytesIO()
+        folder = task_cache("contents") / f"{seed}-{_digest(repr([KIND, list(plan), self, sorted(measures)]))}"
+        folder.mkdir(exist_ok=True)
+        batches = np.array_split(np.arange(len(plan)), max(len(plan) // _GRASPS_A_FILE, 1))
+        paths = {range(batch[0], batch[-1] + 1): folder / f"{batch[0]}.npz" for batch in batches}
+
+        def write(batch: range) -> None:
+            table = TrialTable.measure(self.trials(plan[batch.start : batch.stop], seed, batch.start), measures)
             texts = np.array([table.label, table.episode, table.container, table.motion])
-            np.savez(content, texts=texts, allow_pickle=False, **table.features)
-            staged = path.with_name(uuid.uuid4().hex)
-            staged.write_bytes(content.getvalue())
-            staged.replace(path)
-        with np.load(path) as stored:
-            return TrialTable(*stored["texts"], features={name: stored[name] for name in measures})
+            save_arrays(paths[batch], texts=texts, **table.features)
+
+        missing = [batch for batch, path in paths.items() if not path.exists()]
+        on_every_core(write, missing, _FEWEST_FOR_WORKERS, "shaking", progress=self.progress)
+        parts = [read_arrays(path) for path in paths.values()]
+        features = {name: np.vstack([part[name] for part in parts]) for name in measures}
+        return TrialTable(*np.hstack([part["texts"] for part in parts]), features=features)
 
 
 def _episode(env: SonicTapEnv, grasping: Grasping, episode: str) -> Iterator[Trial]:

@@ -2,14 +2,10 @@
 
 import functools
 import io
-import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import fields
-from importlib.metadata import version
 
 import numpy as np
 import soundfile
-from tqdm import tqdm
 
 from ...assets import catalogue
 from ...assets.materials import MATERIAL_CLASSES
@@ -22,6 +18,7 @@ from ...twin.everyday.sounds import LEAD_SECONDS, Scene, draw_scene, record_knoc
 from ...twin.everyday.strikers import STRIKERS, UNSEEN_STRIKERS, Striker, draw_striker
 from ..collect_plan import catalogue_sample
 from . import task_cache
+from ._parallel import on_every_core, read_arrays, save_arrays
 
 LABELS = (*MATERIAL_CLASSES, OTHER)
 # People seldom knock on soft things.
@@ -29,6 +26,7 @@ _SHARES = np.array([4, 4, 4, 4, 4, 1.5, 0.7, 0.5, 0.5, 0.8]) / 24
 # How many catalogue shapes are offered, and the numbers of the household ones.
 _SHAPES = {"train": (300, range(96)), "validation": (60, range(1000, 1024)), "test": (60, range(2000, 2024))}
 _CHUNK = 250  # objects in a file
+_FEWEST_FOR_WORKERS = 4  # files
 
 Labelled = tuple[Knocks, np.ndarray]  # an equal number of knocks on each object in turn, and each object's label
 
@@ -123,23 +121,21 @@ def _made(
     make: Callable[[np.random.Generator], tuple[list[Knocks], str | Sequence[str]]],
     progress: bool,
 ) -> Labelled:
-    folder = task_cache("knocks") / f"{version('sonictap')}-{FEATURE_VERSION}-{kind}-{_most(count)}"
+    folder = task_cache("knocks") / f"{FEATURE_VERSION}-{kind}-{_most(count)}"
     folder.mkdir(exist_ok=True)
-    parts, labels = [], []
-    for first in tqdm(range(0, count, _CHUNK), "knocking", unit="batch", disable=not progress, leave=False):
-        size = min(_CHUNK, count - first)
-        path = folder / f"{first}-{size}.npz"
-        if not path.exists():
-            rng, rows, names = np.random.default_rng([first, *kind.encode()]), [], []
-            while len(names) < size:
-                knocks, label = make(rng)
-                if all(knocks):
-                    rows += knocks
-                    names.append(label)
-            staged = path.with_name(f".{uuid.uuid4().hex}.npz")
-            np.savez(staged, labels=np.ravel(names), **vars(Knocks.join(rows)))
-            staged.replace(path)
-        with np.load(path) as stored:
-            parts.append(Knocks(*(stored[field.name] for field in fields(Knocks))))
-            labels.append(stored["labels"])
-    return Knocks.join(parts), np.concatenate(labels)
+    paths = {first: folder / f"{first}-{min(_CHUNK, count - first)}.npz" for first in range(0, count, _CHUNK)}
+
+    def write(first: int) -> None:
+        rng, rows, names = np.random.default_rng([first, *kind.encode()]), [], []
+        while len(names) < min(_CHUNK, count - first):
+            knocks, label = make(rng)
+            if all(knocks):
+                rows += knocks
+                names.append(label)
+        save_arrays(paths[first], labels=np.ravel(names), **vars(Knocks.join(rows)))
+
+    missing = [first for first, path in paths.items() if not path.exists()]
+    on_every_core(write, missing, _FEWEST_FOR_WORKERS, "knocking", progress=progress)
+    parts = [read_arrays(path) for path in paths.values()]
+    labels = np.concatenate([part.pop("labels") for part in parts])
+    return Knocks.join([Knocks(**part) for part in parts]), labels

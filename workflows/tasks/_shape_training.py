@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -144,7 +143,7 @@ def twin_validation(objects: int, *, progress: bool = False) -> list[Example]:
 def twin_baselines(recipe: PaperRecipe, *, progress: bool = False) -> dict[str, Reconstructor]:
     """The paper's three methods, from the catalogue's training objects. The network is kept in the cache."""
     training = twin_training(recipe.objects, progress=progress)
-    name = "-".join(map(str, ["paper", version("sonictap"), *vars(recipe).values()]))
+    name = "-".join(map(str, ["paper", *vars(recipe).values()]))
     path = task_cache("shape") / f"{name}.safetensors"
     if not path.exists():
         validation = twin_validation(recipe.objects, progress=progress)

@@ -1,22 +1,19 @@
 """The twin's explorations for the material and identity tasks, made on every core and cached."""
 
 import functools
-import os
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
-from ...errors import InputError, SonicTapError
+from ...errors import InputError
 from ...perception.strike_features import FEATURE_VERSION
 from ...perception.taps import Taps
 from ...twin.profile import Profile
 from . import task_cache
+from ._parallel import on_every_core, save_arrays
 
 TRAINING_OBJECTS, VARIANTS, VALIDATION_OBJECTS = 750, 4, 150
 _FEWEST_FOR_WORKERS = 20  # objects; starting a worker takes as long as tapping a few
@@ -40,7 +37,7 @@ class TwinTaps:
     @property
     def key(self) -> str:
         """Part of the name of all that is made from these explorations and cached."""
-        parts = (version("sonictap"), FEATURE_VERSION, self.seed, *([self.profile.digest] if self.profile else []))
+        parts = (FEATURE_VERSION, self.seed, *([self.profile.digest] if self.profile else []))
         return "-".join(map(str, parts))
 
     def training(self, objects: int) -> list[list[Taps]]:
@@ -61,17 +58,9 @@ class TwinTaps:
         return {name: [taps for (taps,) in each] for name, each in zip(names, made, strict=True)}
 
     def _made(self, jobs: Sequence[_Job]) -> list[list[list[Taps]]]:
-        from ..collect_workers import Failure, run_locally
-
         wanted = (job._replace(numbers=[n for n in job.numbers if not self._is_cached(job, n)]) for job in jobs)
         missing = [job for job in wanted if job.numbers]
-        if len(missing) < _FEWEST_FOR_WORKERS:
-            finished = ((job, self._make(job)) for job in missing)
-        else:
-            finished = run_locally(self._make, missing, os.cpu_count() or 1)
-        for job, result in tqdm(finished, "tapping", len(missing), False, unit="object", disable=not self.progress):
-            if isinstance(result, Failure):
-                raise SonicTapError(f"could not tap {job.name}: {result.reason}")
+        on_every_core(self._make, missing, _FEWEST_FOR_WORKERS, "tapping", progress=self.progress)
         return [[self._read(self._path(job, number)) for number in job.numbers] for job in jobs]
 
     def _path(self, job: _Job, number: int) -> Path:
@@ -95,10 +84,7 @@ class TwinTaps:
                 episodes = [twin.explored(env, *which)]
             explorations = [Taps.from_observations(steps, mels=self.mels) for steps in episodes]
             arrays = {name: array for name, array in vars(Taps.join(explorations)).items() if name in self._names}
-            path = self._path(job, number)
-            staged = path.with_name(f".{uuid.uuid4().hex}.npz")
-            np.savez(staged, ends=np.cumsum(list(map(len, explorations))), **arrays)
-            staged.replace(path)
+            save_arrays(self._path(job, number), ends=np.cumsum(list(map(len, explorations))), **arrays)
 
     def _read(self, path: Path) -> list[Taps]:
         with np.load(path) as stored:
