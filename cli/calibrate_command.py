@@ -9,24 +9,19 @@ from typing import Any
 import click
 
 from ..errors import InputError
+from .listings import plain
 from .object_options import object_options
+from .out_files import check_folder, check_free
 from .output import json_option, show
 
 _MODES_SHOWN = 12
 
 
-def _files(out: Path, force: bool) -> tuple[Path, Path]:
-    """Where the profile and the object go. Neither may replace a file unasked."""
+def _files(out: Path) -> tuple[Path, Path]:
+    """Where the profile and the object go."""
     if out.suffix.lower() in (".yaml", ".yml"):
-        files = out, out.with_stem(f"{out.stem}-object")
-    elif out.is_file():
-        raise InputError(f"--out names a folder or a YAML file, and {out} is neither")
-    else:
-        files = out / "profile.yaml", out / "object.yaml"
-    for file in files:
-        if file.exists() and not force:
-            raise InputError(f"{file} exists; choose another --out, or replace it with --force")
-    return files
+        return out, out.with_stem(f"{out.stem}-object")
+    return out / "profile.yaml", out / "object.yaml"
 
 
 def _lines(summary: dict[str, Any]) -> Iterator[str]:
@@ -71,14 +66,21 @@ def command(data: tuple[Path, ...], source: Any, out: Path, force: bool, as_json
     """
     from ..workflows.calibration import calibrate
 
-    profile_file, object_file = _files(out.expanduser(), force)
+    profile_file, object_file = _files(out.expanduser())
+    check_folder(profile_file.parent)
     given = {name: value for name, value in options.items() if value is not None}
-    if "rig" not in given and (idle := given.keys() & {"taps", "knocks", "recording"}):
+    if "rig" in given:
+        check_free([profile_file, object_file], force=force)  # before it moves
+    elif idle := given.keys() & {"taps", "knocks", "recording"}:
         raise InputError(f"--{min(idle)} is for recording on a rig; add --rig, or leave it out")
     with redirect_stdout(sys.stderr):
         found = calibrate(data, object=source, **given)
+    written = [file for file, result in ((profile_file, found.profile), (object_file, found.material)) if result]
+    check_free(written, force=force)
+    if found.source and not found.material and object_file.exists():
+        found.notes.append(f"{object_file} is from an earlier calibration, and is left as it was.")
     summary = found.summary()
-    if found.profile or found.material:
+    if written:
         profile_file.parent.mkdir(parents=True, exist_ok=True)
     if found.profile:
         found.profile.save(profile_file)
@@ -86,4 +88,4 @@ def command(data: tuple[Path, ...], source: Any, out: Path, force: bool, as_json
     if found.material:
         found.save_object(object_file)
         summary["object_file"] = str(object_file)
-    show(summary, "\n".join(_lines(summary)), as_json=as_json)
+    show(summary, plain(_lines(summary)), as_json=as_json)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...assets.loading import load_object, objects_by_name
+from ...assets.loading import fit_problem, load_object, objects_by_name
 from ...errors import InputError
 from ...recordings import Dataset, Episode
 from ...recordings.files import EPISODE_INFO, MANIFEST
@@ -20,7 +20,7 @@ from .hand import fit_hand, known_scene
 from .knocks import audio_files, is_held_knock, modes_in_dataset, modes_in_files
 from .material import MaterialFit, fit_material, match_stiffness
 from .protocol import KNOCKS, TAPS, record
-from .replay import DataSource, Recorded, as_dataset, is_replayable, object_in
+from .replay import FITTED_STEPS, DataSource, Recorded, as_dataset, is_replayable, object_in, pickup_of
 from .rings import Mode
 from .sounds import band_levels, centred, from_onset, struck_fingers
 
@@ -80,8 +80,10 @@ def calibrate(
     if (rig is None) == (not data):
         raise InputError("give either a data set or audio files to fit, or a rig to record on (--rig FILE)")
     if rig is not None:
-        if object is not None:
-            load_object(object)  # a mistake must show before the rig moves
+        _refuse_idle("a rig", episode=episode, channel=channel)
+        # A mistake must show before the rig moves.
+        if object is not None and (problem := fit_problem(load_object(object))):
+            raise InputError(problem)
         folder = _new_folder(recording, taps, knocks)
         dataset = record(rig, folder, object, taps, knocks)
         try:
@@ -90,26 +92,37 @@ def calibrate(
             raise InputError(f"{error}. The recording is kept in {folder}") from None
         found.facts["recording"] = str(folder)
         return found
+    notes: list[str] = []
     if not isinstance(data, Dataset | Episode):
         paths = [Path(path).expanduser() for path in ([data] if isinstance(data, str | os.PathLike) else data or ())]
         stored = [path for path in paths if (path / MANIFEST).exists() or (path / EPISODE_INFO).exists()]
         if not stored:
-            notes: list[str] = []
-            return _of_object(modes_in_files(audio_files(paths), channel, notes), object, notes)
+            _refuse_idle("audio files", episode=episode)
+            return _of_object(modes_in_files(audio_files(paths, notes), channel, notes), object, notes)
         if len(paths) > 1:
             raise InputError(f"{stored[0]} is a data set; give one data set, or only audio files")
         data = paths[0]
     dataset = as_dataset(data, episode)
-    if any("tap" in list(each.columns("primitive").get("primitive", ())) for each in dataset):
-        return _of_hand(dataset, object)
-    return _of_object(modes_in_dataset(dataset, channel), object, [])
+    if pickup_of(dataset) != "object":
+        if any(step.get("primitive") == "tap" for each in dataset for step in each.steps("primitive")):
+            _refuse_idle("the hand's taps", channel=channel)
+            return _of_hand(dataset, object)
+        if any(is_held_knock(step) for each in dataset for step in each.steps("primitive", "parameters", "holding")):
+            raise InputError("knocks in a grip are fitted together with the hand's taps; record both with --rig")
+    return _of_object(modes_in_dataset(dataset, channel, notes), object, notes)
+
+
+def _refuse_idle(data: str, **options: Any) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(f"--{name} does not apply to {data}; leave it out")
 
 
 def _new_folder(recording: str | Path | None, taps: int, knocks: int) -> Path:
     if not (_TAP_RANGE[0] <= taps <= _TAP_RANGE[1] and 0 <= knocks <= _MOST_KNOCKS):
         raise InputError(f"calibration takes {_TAP_RANGE[0]} to {_TAP_RANGE[1]} taps and up to {_MOST_KNOCKS} knocks")
     folder = Path(recording or f"runs/calibration-{datetime.now():%Y%m%d-%H%M%S}").expanduser()
-    if any(folder.glob("[!.]*")):
+    if folder.is_file() or any(folder.glob("[!.]*")):
         raise InputError(f"{folder} is not empty; record into a new folder, or fit this one without --rig")
     return folder
 
@@ -172,7 +185,8 @@ def _best_episode(episodes: list[Episode]) -> Episode:
 
     def worth(episode: Episode) -> tuple[int, bool]:
         strikes, knocked = np.zeros(FINGERS, int), False
-        for step in episode.steps("primitive", "parameters", "holding", "contact", "sound_contact"):
+        steps = episode.steps("primitive", "parameters", "holding", "contact", "sound_contact")
+        for step in islice(steps, FITTED_STEPS):
             knocked = knocked or is_held_knock(step)
             if step.get("primitive") == "tap" and "sound_contact" in step:
                 strikes += (step["contact"] > 0) & ((step["sound_contact"] > 0) | (not is_replayable(episode)))

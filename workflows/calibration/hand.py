@@ -44,10 +44,14 @@ def fit_hand(recorded: Recorded, scene: Scene | None, notes: list[str]) -> HandF
     """`scene` holds the object that was tapped, if it is known. What the user should know is added to `notes`."""
     struck = np.array([struck_fingers(step) for step in recorded.steps])
     counts = struck.sum(axis=0)
+    if hit := next((n for n, step in enumerate(recorded.steps, 1) if np.any(step.get("collision", 0))), None):
+        if counts.min() < LEAST_STRIKES:
+            raise InputError(f"the hand collided with something in step {hit}; check the object's size and the stage")
+        notes.append(f"The hand collided with something in step {hit}. Check that the object did not move.")
     if counts.min() < LEAST_STRIKES:
         raise InputError(
             f"each finger must be heard to strike at least {LEAST_STRIKES} times, and fingers 0 to 3 were heard "
-            f"{', '.join(map(str, counts))} times; tap a hard object, 6 to 12 cm across and at least 8 cm tall, "
+            f"{', '.join(map(str, counts))} times; tap a hard object, 7 to 12 cm across and at least 8 cm tall, "
             "and check the microphones with `sonictap doctor`"
         )
     known, noise_misfit = _noise(recorded)
@@ -89,7 +93,7 @@ def known_scene(recorded: Recorded, source: Any, *, insisted: bool, notes: list[
     problem = f"the contacts lie {pose.misfit * 1e3:.0f} mm from the surface of {scene.model.name}, however it stood"
     if insisted:
         raise InputError(f"{problem}; check the object, its --units and --up, and the stage in the rig file")
-    notes.append(f"{problem.capitalize()}, so that is not what was tapped.")
+    notes.append(f"The set names the wrong object: {problem}.")
     return None
 
 

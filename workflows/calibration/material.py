@@ -19,6 +19,7 @@ from ...twin.conditions import scaled_materials
 from ...twin.modes import ModalBasis, Mount, solve
 from .rings import Mode
 
+CALIBRATED = "-calibrated"  # ends the name in an object file
 _STRONGEST = 12  # modes that are matched
 _PITCHES = np.linspace(-0.8, 0.8, 1601)  # logarithms of the factor on every frequency
 _PITCH_DOUBT = 0.25
@@ -62,7 +63,7 @@ class MaterialFit:
         given = {"object": os.fspath(source)} if isinstance(source, str | os.PathLike) else source
         spec = resolve_spec(parse_spec(given))
         entry = spec.model_dump(mode="json", exclude_defaults=True)
-        entry["name"] = f"{self.model.name}-calibrated"
+        entry["name"] = f"{self.model.name.removesuffix(CALIBRATED)}{CALIBRATED}"
         if spec.mesh:
             entry["mesh"] = Path(os.path.relpath(spec.mesh.resolve(), path.resolve().parent)).as_posix()
         constants = {
@@ -73,7 +74,7 @@ class MaterialFit:
             entry["parts"] = {name: entry.get("parts", {}).get(name, {}) | own for name, own in constants.items()}
         else:
             entry |= next(iter(constants.values()))
-        path.write_text(yaml.safe_dump({"version": 1} | entry, sort_keys=False), encoding="utf-8")
+        path.write_text(yaml.safe_dump({"version": 1} | entry, sort_keys=False, allow_unicode=True), encoding="utf-8")
 
 
 def scaled(

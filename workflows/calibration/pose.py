@@ -70,5 +70,6 @@ def locate(model: ObjectModel, robot: Robot, taps: Sequence[tuple[Tap, Step]]) -
     dips = [n for n in np.argsort(costs) if costs[n] <= min(costs[n - 1], costs[(n + 1) % len(costs)])]
     _, best = min((settle(settle(starts[n], 0.08)[1], 0.015) for n in dips[:4]), key=lambda fit: fit[0])
     x, y = np.clip(best[:2] * _UNITS[:2], VARIED["position"].least, VARIED["position"].most).tolist()
+    best[:2] = (x, y) / _UNITS[:2]  # the misfit is of the place where the twin can stand it
     misfit = np.quantile(np.abs(errors(best))[touched.ravel()], 0.75) * robot.hand.finger_length
     return Pose((x, y), float(best[2] * _UNITS[2]), float(misfit))

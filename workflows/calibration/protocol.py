@@ -30,8 +30,8 @@ class CalibrationProtocol(ScriptedPolicy):
 
     def script(self) -> Script:
         yield Listen(3.0)
-        if self.has_arm:
-            yield Probe(z=0.32)
+        if self.has_arm and (yield Probe(z=0.32))["collision"][0]:
+            return
         highest, offset = _HIGHEST, load_robot().hand.joint[1]
         for number in range(self.taps):
             # The upper and the lower pair of fingers take turns, so that a short object meets both.

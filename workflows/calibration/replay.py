@@ -1,5 +1,6 @@
 """Doing in the twin what an episode did on a rig."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from itertools import islice
@@ -16,9 +17,12 @@ from ...errors import InputError
 from ...recordings import Dataset, Episode, open_dataset
 from ...recordings.files import EPISODE_INFO, EPISODES
 from ...rig.primitives import Primitive, Tap
+from ..collect_plan import choose_subjects
+from .material import CALIBRATED
 from .pose import Pose, locate
 from .sounds import Step, centred
 
+FITTED_STEPS = 200
 LARGEST_MISFIT = 0.004  # m between the contacts and the surface of an object that is said to be the one tapped
 
 DataSource = Dataset | Episode | str | Path
@@ -31,7 +35,7 @@ def as_dataset(source: DataSource, episode: str | None = None) -> Dataset:
     if not isinstance(source, Dataset):
         folder = Path(source).expanduser().absolute()
         if (folder / EPISODE_INFO).is_file() and folder.parent.name == EPISODES:
-            folder, episode = folder.parents[1], folder.name
+            folder, episode = folder.parents[1], episode or folder.name
         source = open_dataset(folder)
     if not len(source):
         raise InputError("the data set has no episodes")
@@ -49,22 +53,39 @@ def object_in(episode: Episode, dataset: Dataset, offered: Mapping[str, Any]) ->
         return _named_object(episode, dataset)
     if len(offered) == 1 and len(dataset.objects) <= 1:
         return next(iter(offered.values()))
-    return offered.get(episode.info.object, offered.get(f"{episode.info.object}-calibrated"))
+    return offered.get(episode.info.object, offered.get(episode.info.object + CALIBRATED))
+
+
+def pickup_of(dataset: Dataset) -> str | None:
+    """Where the set's microphones were, if it says. The touch protocol always has them on the object."""
+    touches = re.fullmatch(r"touch|TouchProtocol\(.*", str(dataset.settings.get("policy")), re.IGNORECASE)
+    return dataset.settings.get("pickup") or ("object" if touches else None)
 
 
 def _named_object(episode: Episode, dataset: Dataset) -> dict[str, Any] | None:
-    """The episode's object, with the options that it was collected with, if that names one that loads."""
-    name = episode.info.object
+    """The episode's object, with the options that it was collected with, if that loads and has not changed.
+
+    A set names a user's files without their folder, so another file, or a catalogue object, may share the name.
+    """
+    name, fingerprint = episode.info.object, episode.info.metadata.get("fingerprint", "")
+
+    def is_named(given: str) -> bool:
+        return name in (given, Path(given).stem, given.partition(":")[2])
+
+    def is_unchanged(source: dict[str, Any]) -> bool:
+        try:
+            if choose_subjects(source, twin=False, filled=False)[0].fingerprint != fingerprint:
+                return False
+            load_object(source)
+        except InputError:
+            return False
+        return True
+
+    if not name:
+        return None
     listed = [entry if isinstance(entry, dict) else {"object": entry} for entry in dataset.settings.get("objects", ())]
-    named = [entry for entry in listed if name in (entry["object"], Path(entry["object"]).stem)]
-    if not name or any(entry != named[0] for entry in named):
-        return None
-    source = named[0] if named else {"object": name}
-    try:
-        load_object(source)
-    except InputError:
-        return None
-    return source
+    found = list(filter(is_unchanged, [entry for entry in listed if is_named(entry["object"])] or [{"object": name}]))
+    return found[0] if found and all(entry == found[0] for entry in found) else None
 
 
 class Scene:
@@ -87,7 +108,7 @@ class Scene:
 class Recorded:
     """The first `most_steps` steps of an episode, in memory. An imported one has no `primitives`."""
 
-    def __init__(self, episode: Episode, most_steps: int = 200) -> None:
+    def __init__(self, episode: Episode, most_steps: int = FITTED_STEPS) -> None:
         self.episode, self.robot = episode, load_robot()
         self.steps: list[Step] = [centred(step) for step in islice(episode, most_steps)]
         self.primitives: list[Primitive] = []

@@ -53,7 +53,7 @@ def cut_rings(samples: np.ndarray) -> list[np.ndarray]:
     return rings
 
 
-def find_modes(rings: Sequence[np.ndarray], least_quality: float = 10) -> list[Mode]:
+def find_modes(rings: Sequence[np.ndarray], least_quality: float = 10, highest_hz: float = np.inf) -> list[Mode]:
     """By rising frequency, those modes that at least a quarter of the `rings` show clearly."""
     if not rings:
         return []
@@ -73,7 +73,7 @@ def find_modes(rings: Sequence[np.ndarray], least_quality: float = 10) -> list[M
                 break
             hertz, decay, _ = np.median(poles, axis=0)
         else:
-            if np.pi * hertz / decay >= least_quality:
+            if np.pi * hertz / decay >= least_quality and hertz < highest_hz:
                 spread = 1.48 * np.median(np.abs(np.log(poles[:, 1] / decay))) if len(poles) > 2 else 0.3
                 found.append((np.median(poles[:, 2]) * len(poles), hertz, decay, len(poles), 1.25 * spread))
     modes: list[Mode] = []

@@ -94,6 +94,20 @@ def test_what_cannot_be_fitted_is_refused(folder, tmp_path):
         calibrate(record(tmp_path / "silent", OtherTaps(), 0, audio=False))
     with pytest.raises(InputError, match="is not empty"):
         calibrate(rig="never-opened.yaml", recording=folder / "fit")
+    with pytest.raises(InputError, match="too large for the hand"):
+        calibrate(rig="never-opened.yaml", object={"object": CUP, "size": 0.4})
+    with pytest.raises(InputError, match="--channel does not apply"):
+        calibrate(folder / "fit", channel=0)
+    with DatasetWriter(tmp_path / "held") as writer:
+        steps = [step for step in open_dataset(folder / "fit")[0] if step["primitive"] == "listen"]
+        writer.write_episode(EpisodeInfo("import"), steps[:2])
+    with pytest.raises(InputError, match="knocks in a grip"):
+        calibrate(tmp_path / "held", object=CUP)
+    with DatasetWriter(tmp_path / "hit") as writer:
+        step = open_dataset(folder / "<unseen>")[0][0]
+        writer.write_episode(EpisodeInfo("import"), [step | {"collision": np.ones(1)}])
+    with pytest.raises(InputError, match="collided with something in step 1"):
+        calibrate(tmp_path / "hit")
     unnamed = open_dataset(folder / "<unseen>")[0]
     unnamed.info.object = "my cup"
     with pytest.raises(InputError, match="does not know my cup"):
@@ -105,6 +119,14 @@ def test_what_cannot_be_fitted_is_refused(folder, tmp_path):
             writer.write_episode(EpisodeInfo("import", labels={"label": label}), [{"audio": unnamed[0]["audio"]}])
     with pytest.raises(InputError, match=r"mixes labels \(glass, wood\)"):
         calibrate(tmp_path / "mixed")
+
+
+@pytest.mark.parametrize("moves", [["listen", "probe"], ["listen", "probe", "tap"]])
+def test_the_protocol_stops_at_any_collision(moves):
+    policy = CalibrationProtocol()
+    policy.reset(0)
+    assert [policy({"collision": [0]}).name for _ in moves] == moves
+    assert policy({"collision": [1]}).name == "done"
 
 
 def test_imported_taps_are_measured_wherever_their_strikes_lie(folder, tmp_path):

@@ -6,6 +6,7 @@ import soundfile
 import soxr
 import trimesh
 
+from sonictap import InputError
 from sonictap.assets.loading import load_object
 from sonictap.twin.modes import solve
 from sonictap.twin.ringing import ring
@@ -54,7 +55,8 @@ def test_files_of_any_rate_and_channels_agree_and_bad_ones_are_named(tmp_path, r
     assert_modes(found.modes)
     assert "quiet.wav: silent" in found.notes[0]
     for arguments, message in (
-        ([tmp_path / "quiet.wav"], "no blow stands out"),
+        ([tmp_path / "quiet.wav"], "quiet.wav: silent"),
+        ([tmp_path, "--episode", "first"], "--episode does not apply to audio files"),
         ([tmp_path / "b.flac", "--channel", 2], "no channel 2"),
         ([tmp_path / "missing.wav"], "no such file"),
         ([], "give either"),
@@ -62,6 +64,27 @@ def test_files_of_any_rate_and_channels_agree_and_bad_ones_are_named(tmp_path, r
     ):
         result = run_cli("calibrate", *arguments, "--out", tmp_path / "out")
         assert (result.status, message in result.err) == (2, True), result.err
+
+
+def test_a_folder_of_several_objects_is_refused(tmp_path):
+    for name in ("sorted/cup/1.wav", "sorted/vase/1.wav", "listed/1.wav", "listed/2.wav"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(tmp_path / name, knocks(count=1), RATE)
+    (tmp_path / "listed/labels.csv").write_text("file,label,object\n1.wav,glass,cup\n2.wav,glass,vase\n")
+    for folder, kinds in (("sorted", "labels"), ("listed", "objects")):
+        with pytest.raises(InputError, match=rf"mixes {kinds} \(cup, vase\)"):
+            calibrate(tmp_path / folder)
+    named = [tmp_path / "sorted/cup", tmp_path / "sorted/vase", tmp_path / "sorted/cup/1.wav"]
+    assert {mode.rings for mode in calibrate(named).modes} == {2}
+
+
+def test_the_edge_of_a_low_sample_rate_is_no_mode(tmp_path):
+    sound = knocks(HERTZ[:1], DECAYS[:1] * 10)
+    sound[RATE // 5 :: round(0.8 * RATE)] += 0.9  # a blow's click fills the band
+    soundfile.write(tmp_path / "phone.wav", soxr.resample(sound, RATE, 8000), 8000)
+    found = calibrate(tmp_path)
+    assert_modes(found.modes, HERTZ[:1], DECAYS[:1] * 10)
+    assert "above 3600 Hz" in found.notes[0]
 
 
 def test_a_mesh_gets_the_constants_that_make_it_ring_as_recorded(tmp_path, run_cli):
@@ -74,7 +97,11 @@ def test_a_mesh_gets_the_constants_that_make_it_ring_as_recorded(tmp_path, run_c
     )
     soundfile.write(tmp_path / "knocks.wav", knocks(hertz, decays, seconds=0.4), RATE)
     arguments = [tmp_path / "knocks.wav", "--object", named["object"], "--units", "m", "--out", tmp_path / "fit"]
-    result = run_cli("calibrate", *arguments, "--material", "stoneware", "--json").json
+    arguments += ["--material", "stoneware"]
+    (tmp_path / "fit").mkdir()
+    (tmp_path / "fit/profile.yaml").write_text("of the hand")
+    result = run_cli("calibrate", *arguments, "--json").json
+    assert (tmp_path / "fit/profile.yaml").read_text() == "of the hand"
     assert result["object"]["stiffness_scale"] == pytest.approx(1.08**2, rel=0.002)
     assert result["object"]["damping_scale"] == pytest.approx(0.5, rel=0.05)
     fitted = solve(load_object(result["object_file"]))
@@ -82,9 +109,10 @@ def test_a_mesh_gets_the_constants_that_make_it_ring_as_recorded(tmp_path, run_c
     assert fitted.decay_rates[:5] == pytest.approx(decays, rel=0.05)
     assert "--force" in run_cli("calibrate", *arguments).err
     soundfile.write(tmp_path / "knocks.wav", knocks(HERTZ * [1.9, 1, 1.4, 0.8, 0.55]), RATE)
-    other = calibrate(tmp_path / "knocks.wav", object=named)
-    assert other.material is None
-    assert "No one stiffness" in other.notes[0]
+    other = run_cli("calibrate", *arguments, "--force", "--json").json
+    assert "object" not in other
+    assert "No one stiffness" in other["notes"][0]
+    assert "from an earlier calibration" in other["notes"][1]
 
 
 def test_two_halves_of_real_hammer_strikes_agree(shared_data):
