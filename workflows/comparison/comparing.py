@@ -13,10 +13,10 @@ from ...envs.replay import ReplayBackend
 from ...errors import InputError
 from ...recordings import Dataset, Episode
 from ...twin.profile import Profile, ProfileSource, load_profile
-from ..calibration.replay import LARGEST_MISFIT, DataSource, Recorded, as_dataset, is_replayable, object_in
+from ..calibration.replay import LARGEST_MISFIT, DataSource, Recorded, as_dataset, is_replayable, object_in, pickup_of
 from ..calibration.sounds import Step, centred
 from .report import write_report
-from .scores import score
+from .scores import FOLDS, LEAST_STRIKES, score
 from .sides import Side
 
 STEPS, MOST_STEPS = 400, 5000
@@ -66,10 +66,16 @@ def compare(
     else:
         names = [_name(source, usual) for source, usual in ((data, "first"), (other, "second"))]
         names = names if names[0] != names[1] else ["first", "second"]
-        sides = [_sampled(name, each, steps) for name, each in zip(names, (dataset, as_dataset(other)), strict=True)]
+        sets = dict(zip(names, (dataset, as_dataset(other)), strict=True))
+        whole = all(map(_keeps_whole_taps, sets.values()))
+        sides = [_sampled(name, each, steps, notes, whole=whole) for name, each in sets.items()]
     scores = [score(sides[0], side, paired=other is None) for side in sides[1:]]
     if all(value is None for value in scores[0].values()):
         raise InputError(f"{sides[0].name} and {sides[1].name} have no kind of sound in common, such as strikes")
+    if (gap := scores[0].get("contact_distance_m")) and gap > LARGEST_MISFIT:
+        notes.append(f"The replay's contacts lie {gap * 1e3:.0f} mm away; check that it has the right object.")
+    if scores[0]["spectral_distance_db"] is not None and scores[0]["classifier_accuracy"] is None:
+        notes.append(f"No classifier: it needs {LEAST_STRIKES} strikes on each side, from {FOLDS} steps or files.")
     return Comparison(sides, scores, other is None, notes)
 
 
@@ -82,28 +88,28 @@ def _replayed(
     offered = {} if named is None else objects_by_name(named)
     twins = {"calibrated twin": profile.conditions, "uncalibrated twin": {}} if profile else {"twin": {}}
     sides = [Side("rig" if episodes[0].info.source == "hardware" else "recording"), *map(Side, twins)]
-    left, unknown = most, set()
+    left, unknown, cut_short = most, set(), False
     for number, episode in enumerate(episodes):
         if left <= 0:
-            notes.append(f"Only the first {most} steps were replayed; --steps takes more.")
+            cut_short = True
             break
         if (source := object_in(episode, dataset, offered)) is None:
             unknown.add(episode.info.object or "an unnamed object")
             continue
         recorded = Recorded(episode, left)
-        left -= len(recorded.steps)
+        left, cut_short = left - len(recorded.steps), len(episode) > left
         scene, pose = recorded.scene(source)
         if pose and pose.misfit > LARGEST_MISFIT:
             notes.append(f"{episode.key}: contacts lie {pose.misfit * 1e3:.0f} mm from {scene.model.name}; is it that?")
         if profile and episode.digest[:12] in profile.notes:
             notes.append(f"The profile was fitted to {episode.key}, so record other taps for a fair test.")
-        options = {"audio": "audio" in episode.signal_names, "pickup": pickup or dataset.settings.get("pickup")}
+        options = {"audio": "audio" in episode.signal_names, "pickup": pickup or pickup_of(dataset)}
         played = (scene.play(recorded.primitives, conditions, number, **options) for conditions in twins.values())
         for side, steps in zip(sides, (recorded.steps, *played), strict=True):
             alike = [
                 _as_recorded(step, original, episode) for step, original in zip(steps, recorded.steps, strict=True)
             ]
-            side.add(number, alike, recorded.robot.motion.tap_speed)
+            side.add(number, dict(enumerate(alike)), recorded.robot.motion.tap_speed)
     listed = ", ".join(sorted(unknown)[:5])
     if left == most:
         raise InputError(
@@ -111,6 +117,10 @@ def _replayed(
         )
     if unknown:
         notes.append(f"Left out, as the twin does not know them: {listed}.")
+    if len(episodes) < len(dataset):
+        notes.append(f"Left out, as they hold no moves: {len(dataset) - len(episodes)} of {len(dataset)} episodes.")
+    if cut_short:
+        notes.append(f"Only the first {most} steps were replayed; --steps takes more.")
     shared = set.intersection(*(set(side.windows) for side in sides))
     for side in sides:
         side.keep_strikes(shared)
@@ -126,15 +136,33 @@ def _as_recorded(step: Step, original: Step, episode: Episode) -> Step:
     return kept
 
 
-def _sampled(name: str, dataset: Dataset, most: int) -> Side:
-    """Steps spread evenly over the episodes, and within each."""
-    side, episodes = Side(name), [episode for episode in dataset if len(episode)]
-    typical = min(int(np.median([len(episode) for episode in episodes] or [1])), _STEPS_AN_EPISODE)
-    chosen = _evenly(len(episodes), max(most // typical, 1))
-    for number in chosen:
-        episode = episodes[number]
+def _keeps_whole_taps(dataset: Dataset) -> bool:
+    """Whether its taps have their whole recordings, as a rig's do, and not just the windows around their strikes."""
+    steps = (step for episode in dataset for step in episode.steps("primitive", "recording.start"))
+    return "recording.start" in next((step for step in steps if step.get("primitive") == "tap"), ())
+
+
+def _sampled(name: str, dataset: Dataset, most: int, notes: list[str], *, whole: bool) -> Side:
+    """Steps spread evenly over the episodes, and within each.
+
+    Noise measures a little differently in windows, so a tap's recording is used only if both sides have them `whole`.
+    """
+
+    def kept(step: Step) -> Step:
+        windows_only = not whole and step.get("primitive") in ("tap", "probe")
+        return {key: value for key, value in centred(step).items() if not (windows_only and key == "recording")}
+
+    side, lengths = Side(name), {number: len(episode) for number, episode in enumerate(dataset) if len(episode)}
+    numbers, total = list(lengths), sum(lengths.values())
+    if total > most:
+        typical = min(int(np.median(list(lengths.values()))), _STEPS_AN_EPISODE)
+        numbers = [numbers[index] for index in _evenly(len(numbers), max(most // typical, 1))]
+        lengths = {number: min(lengths[number], most // len(numbers)) for number in numbers}
+        notes.append(f"Of the {total:,} steps of {name}, {sum(lengths.values()):,} were drawn; --steps takes more.")
+    for number, count in lengths.items():
+        episode = dataset[number]
         robot = ReplayBackend(episode).robot if is_replayable(episode) else load_robot()
-        steps = [centred(episode[index]) for index in _evenly(len(episode), most // len(chosen))]
+        steps = {index: kept(episode[index]) for index in _evenly(len(episode), count)}
         side.add(number, steps, robot.motion.tap_speed)
     return side
 

@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.model_selection import GroupKFold
 
 from ...rig.streams import FINGERS
 from .sides import NOISES, Side
 
-_FOLDS = 5
-_LEAST_STRIKES = 10  # on each side, for the classifier
+FOLDS = 5
+LEAST_STRIKES = 10  # on each side, for the classifier
+_COPY_DB = 0.1  # RMS over features, within which two strikes are one recording; noise alone parts others by more
 
 
 def score(first: Side, second: Side, *, paired: bool) -> dict[str, Any]:
@@ -58,20 +60,24 @@ def two_sample_score(first: Side, second: Side, *, paired: bool) -> tuple[float 
     """Balanced accuracy at naming the side of unseen strikes, where guessing gives 0.5, and its 95% margin.
 
     Strikes of one step, or of one episode where there are enough, are held out together. So are the two sides'
-    strikes of a step that they share, or else the classifier would learn the step and do worse than chance.
+    strikes of a step that they share, and a strike and its copy, or else the classifier would learn the step
+    and do worse than chance.
     """
-    if min(len(first.windows), len(second.windows)) < _LEAST_STRIKES:
+    if min(len(first.windows), len(second.windows)) < LEAST_STRIKES:
         return None, None
     labels = np.repeat([0, 1], [len(first.windows), len(second.windows)])
     places, features = np.vstack([first.places, second.places]), np.vstack([first.features, second.features])
     if first.fingered and second.fingered:
         features = np.column_stack([features, places[:, 2]])
-    by_episode = not paired and all(len(set(side.places[:, 0])) >= _FOLDS for side in (first, second))
+    by_episode = not paired and all(len(set(side.places[:, 0])) >= FOLDS for side in (first, second))
     groups = np.unique(places[:, : 1 if by_episode else 2], axis=0, return_inverse=True)[1].ravel()
-    if min(len(set(groups[labels == side])) for side in (0, 1)) < _FOLDS:
+    nearest, gaps = pairwise_distances_argmin_min(second.features.astype(float), first.features.astype(float))
+    copies = np.flatnonzero(gaps < _COPY_DB * np.sqrt(first.features.shape[1]))
+    groups[len(first.windows) + copies] = groups[nearest[copies]]
+    if min(len(set(groups[labels == side])) for side in (0, 1)) < FOLDS:
         return None, None
     right = np.zeros(len(labels), bool)
-    for train, test in GroupKFold(_FOLDS).split(features, labels, groups):
+    for train, test in GroupKFold(FOLDS).split(features, labels, groups):
         forest = ExtraTreesClassifier(50, min_samples_leaf=2, class_weight="balanced", random_state=0)
         right[test] = forest.fit(features[train], labels[train]).predict(features[test]) == labels[test]
     recalls, counts = np.array([right[labels == side].mean() for side in (0, 1)]), np.bincount(labels)

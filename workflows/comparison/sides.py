@@ -1,6 +1,6 @@
 """What is kept of each side of a comparison: its strikes, contacts, noise and long sounds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -47,8 +47,9 @@ class Side:
     fingered: bool = True  # whether its channels are the four fingers
     _noises: dict[tuple[str, int], list[np.ndarray]] = field(default_factory=dict)
 
-    def add(self, episode: int, steps: Sequence[Step], tap_speed: float) -> None:
-        for number, step in enumerate(steps):
+    def add(self, episode: int, numbered: Mapping[int, Step], tap_speed: float) -> None:
+        steps = list(numbered.values())
+        for number, step in numbered.items():
             if "contact" in step:
                 self._add_hand((episode, number), step)
             elif isinstance(signal := step.get("audio"), Signal):
