@@ -22,6 +22,7 @@ __all__ = [
     "list_objects",
     "load_object",
     "mass",
+    "object_name",
     "objects_by_name",
     "resolve_spec",
 ]
@@ -89,6 +90,18 @@ def list_objects(folder_or_library: str | os.PathLike[str]) -> list[str]:
     return sources
 
 
+def object_name(source: ObjectSource | None) -> str | None:
+    """What recordings call `source`. No mesh is read, and a name that is no file stands, as on a rig it may."""
+    if isinstance(source, Mapping):
+        return source.get("name") or object_name(source.get("object", source.get("mesh")))
+    if not isinstance(source, str | os.PathLike):
+        return getattr(source, "name", None)
+    given = os.fspath(source)
+    if _YAML_SOURCE.fullmatch(given) and (spec := _look_up(given)) and spec.name:
+        return spec.name
+    return Path(given).stem if given.lower().endswith(MESH_SUFFIXES + _YAML_SUFFIXES) else given
+
+
 def objects_by_name(source: str | os.PathLike[str] | Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     """A source for each object of a folder or a library, or for one object, under the name that recordings give it.
 
@@ -98,8 +111,9 @@ def objects_by_name(source: str | os.PathLike[str] | Mapping[str, Any]) -> dict[
     given = os.fspath(options.pop("mesh", None) or options.pop("object", ""))
     root = Path(given).expanduser()
     found = list_objects(root) if root.is_dir() or root.suffix.lower() in _YAML_SUFFIXES else [given]
-    specs = [_look_up(item) for item in found]
-    names = [(spec and spec.name) or Path(item).stem for item, spec in zip(found, specs, strict=True)]
+    for item in found:
+        _look_up(item)  # a mistyped name fails here, and not at its turn
+    names = [str(object_name(item)) for item in found]
     uses, objects = Counter(names), {}
     for name, item in zip(names, found, strict=True):
         # Scans often come as mug/model.obj and can/model.obj.

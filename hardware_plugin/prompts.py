@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ..assets.loading import object_name
 from ..errors import HardwareError, InputError
 from ..rig.backend import Placed, Setup
 from .rig_file import Operator
@@ -24,7 +25,7 @@ def place(operator: Operator, setup: Setup) -> Placed:
         )
     # As in the twin, contents are there to be shaken, so the operator is asked to leave their container loose.
     mounted = setup.contents is None if setup.mounted is None else setup.mounted
-    placed = Placed(_name(setup.object), bool(mounted), bool(setup.sealed))
+    placed = Placed(object_name(setup.object), bool(mounted), bool(setup.sealed))
     if operator.socket:
         known = isinstance(setup.object, str | Path | Mapping)
         request = {**vars(setup), "object": setup.object if known else placed.name}
@@ -55,14 +56,6 @@ def give_cue(operator: Operator, cue: str, seconds: float) -> None:
         _ask_emulator(operator.socket, "cue", {"text": cue, "seconds": seconds})
     else:
         _tell(f"Now, within {seconds:g} s: {cue}")
-
-
-def _name(source: Any) -> str | None:
-    if isinstance(source, Mapping):
-        return _name(source.get("object", source.get("mesh")))
-    if isinstance(source, str | Path):
-        return Path(source).stem
-    return getattr(source, "name", None)
 
 
 def _instruction(setup: Setup, placed: Placed) -> str:

@@ -33,6 +33,14 @@ def test_with_no_keyboard_a_reset_fails_unless_the_rig_file_says_not_to_wait(mon
     assert "Place teapot" in capsys.readouterr().err
 
 
+def test_an_object_has_the_name_that_the_twin_would_give_it(tmp_path):
+    library = tmp_path / "lab.yaml"
+    library.write_text("my can: {object: can-000}\nmy mug: {object: mug-003}")
+    sources = [f"{library}:my can", {"object": f"{library}:my mug"}, {"mesh": "a/model.obj", "name": "a"}, "tin 0.5l"]
+    names = [place(Operator(wait=False), Setup(0, source)).name for source in sources]
+    assert names == ["my can", "my mug", "a", "tin 0.5l"]
+
+
 def test_what_only_the_twin_can_pin_is_refused():
     with pytest.raises(InputError, match="only the twin can pin gain"):
         place(Operator(), Setup(0, conditions={"gain": 1}))
