@@ -5,9 +5,12 @@ from functools import cache
 import librosa
 import numpy as np
 
+from ..threads import one_thread
+
 _DELTA_FRAMES = 5
 
 
+@one_thread()
 def mfcc_frames(
     samples: np.ndarray,
     sample_rate: int,

@@ -10,6 +10,7 @@ from scipy.fft import rfft
 from ..errors import InputError
 from ..rig.streams import SAMPLE_RATE
 from ..rig.strikes import WINDOW
+from ..threads import one_thread
 
 MEL_SIZE = 64
 FRAME, HOP, HIGHEST_HZ = 2048, 313, 8192
@@ -17,6 +18,7 @@ RANGE_DB = 80.0
 _TAPER = np.hanning(FRAME + 1)[:-1].astype(np.float32)
 
 
+@one_thread()
 def mel_power(windows: ArrayLike) -> np.ndarray:
     """(..., 64 bands, 64 frames) float32 mel power of strike `windows` (..., 20000) at 44.1 kHz."""
     windows = np.asarray(windows)

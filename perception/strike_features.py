@@ -12,6 +12,7 @@ from scipy.fft import rfft
 from ..kernels import helper, kernel_with
 from ..rig.streams import SAMPLE_RATE
 from ..rig.strikes import STRIKE_INDEX, WINDOW
+from ..threads import one_thread
 
 FEATURE_VERSION = 1  # stored in model files: raise it with any change to the features
 
@@ -40,6 +41,7 @@ _FORCE_TIMES = np.concatenate(([0], np.geomspace(20, 1500, 32), np.linspace(1800
 _BATCH = 8
 
 
+@one_thread()
 def strike_features(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Features (n, k) float32 of strike `windows` (n, 20000) at 44.1 kHz, and (n,) whether each holds any event.
 

@@ -13,6 +13,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 MOST_LINES = 320
+ROOT_MODULES = ("errors", "kernels", "threads")
 SHARED = {"assets", "rig"}
 MAY_IMPORT = {
     "assets": set(),
@@ -45,7 +46,7 @@ def test_each_folder_imports_only_from_the_floors_below(folder):
     sources = [path for path in package_files() if path.parts[0] == folder and path.suffix == ".py"]
     assert sources
     for path in sources:
-        allowed = MAY_IMPORT[folder] | {folder, "errors", "kernels"} | ({"twin"} if "emulated" in path.parts else set())
+        allowed = MAY_IMPORT[folder] | {folder, *ROOT_MODULES} | ({"twin"} if "emulated" in path.parts else set())
         assert set(folders_imported(path)) <= allowed, path
 
 
@@ -105,7 +106,7 @@ def test_the_wheel_is_whole_and_runs_beside_a_users_own_packages(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         names = {name for name in wheel.namelist() if ".dist-info/" not in name}
         wheel.extractall(site)
-    expected = [*package_files(), Path("__init__.py"), Path("errors.py"), Path("kernels.py"), Path("py.typed")]
+    expected = [*package_files(), Path("__init__.py"), *(Path(f"{name}.py") for name in ROOT_MODULES), Path("py.typed")]
     assert names == {f"sonictap/{path.as_posix()}" for path in expected}
     for own in ("envs", "assets"):
         (project / own).mkdir(parents=True)

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ...errors import unknown_name
 from ...rig.streams import SAMPLE_RATE
+from ...threads import one_thread
 from .sounds import Sound, samples_of, spectra
 
 DESCRIPTORS = (
@@ -36,6 +37,7 @@ EXPERIMENTS = {
 }
 
 
+@one_thread()
 def descriptors(sound: Sound, experiment: str = "dice-number") -> np.ndarray:
     """(12,) `DESCRIPTORS` with an experiment's settings, each averaged over its rows, time and the channels."""
     if experiment not in EXPERIMENTS:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ...rig.streams import SAMPLE_RATE
+from ...threads import one_thread
 from .impacts import block_powers, impact_tallies
 from .noise import WHITE_RATE, whitened
 from .sounds import Sound, part_means, samples_of, spectra
@@ -43,6 +44,7 @@ _SHARES = (0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98)
 _TINY = 1e-4  # of the noise's power
 
 
+@one_thread()
 def shake_features(sound: Sound) -> np.ndarray:
     """(width,) float32, from any number of microphones. Dead ones are left out."""
     samples = samples_of(sound)

@@ -11,6 +11,7 @@ from scipy.special import softmax
 
 from ...errors import InputError, unknown_name
 from ...rig.streams import SAMPLE_RATE
+from ...threads import one_thread
 from ..metrics import UNKNOWN, class_mask, fit_temperature
 from ..model_files import ModelFile, load_model, prefixed, save_model, shipped_model
 from ..open_set import OpenSetClassifier
@@ -87,6 +88,7 @@ class ContentsRecognizer(OpenSetClassifier):
         """The kinds whose amounts it estimates."""
         return list(self.amounts_)
 
+    @one_thread()
     def guess(self, shakes: Sound | Shakes, classes: Sequence[str] = ()) -> Guess:
         """One answer, among `classes` if given, from one or more shakes of the same container."""
         rows = _rows([shakes] if isinstance(shakes, Sound) else shakes)

@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 from ...assets.robot import RobotSource
 from ...errors import InputError, unknown_name
+from ...threads import one_thread
 from ..metrics import UNKNOWN, class_mask
 from ..model_files import ModelFile, load_model, prefixed, save_model, shipped_model
 from ..tap_encoder import PREPROCESSING, check_preprocessing, encode, loaded_weights, standardised, stored_weights
@@ -75,6 +76,7 @@ class IdentityModel:
         """The same network with no object enrolled."""
         return IdentityModel(self.weights, self.calibration, card=dict(self.card))
 
+    @one_thread()
     def enrol(self, name: str, observations: Observations, robot: RobotSource = None) -> None:
         """Remember one exploration of an object. Further ones under the same name add to it."""
         if not isinstance(name, str) or name.strip().casefold() in ("", UNKNOWN):
@@ -112,6 +114,7 @@ class IdentityModel:
         label, confidence = max((candidates[0], (UNKNOWN, novelty)), key=lambda pair: pair[1])
         return Identification(label, confidence, candidates, novelty, len(taps))
 
+    @one_thread()
     def logits(self, taps: Taps) -> np.ndarray:
         """Uncalibrated (names,): the mean over each object's enrolled explorations."""
         taps = taps[evenly(len(taps), MOST_ASKED)]

@@ -10,6 +10,7 @@ from scipy import fft, ndimage, signal
 
 from ...rig.streams import SAMPLE_RATE
 from ...rig.strikes import find_strikes
+from ...threads import one_thread
 from ..taps import at_working_rate, evenly
 
 FEATURE_VERSION = 1
@@ -49,6 +50,7 @@ class Knocks:
         return Knocks(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Knocks)))
 
     @staticmethod
+    @one_thread()
     def from_recording(samples: ArrayLike, rate: float) -> "Knocks":
         """Every knock in a recording, (n,) or (channels, n), at any rate and level. The loudest channel is used."""
         channels = at_working_rate(samples, SAMPLE_RATE)  # checked, and as yet unchanged

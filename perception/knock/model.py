@@ -12,6 +12,7 @@ from scipy.special import softmax
 
 from ...errors import InputError
 from ...rig.streams import SAMPLE_RATE
+from ...threads import one_thread
 from ..metrics import UNKNOWN, class_mask
 from ..model_files import ModelFile, load_model, prefixed, save_model, shipped_model
 from .examples import Examples, Heard, material_columns
@@ -91,6 +92,7 @@ class KnockModel:
         recipe = self.recipes["materials" if columns[0] >= 0 else "others"]
         return replace(self, examples=Examples(names.tolist(), self.hear(knocks), targets, columns, recipe), card={})
 
+    @one_thread()
     def predict(
         self, recording: ArrayLike | Knocks, rate: float | None = None, *, classes: Sequence[str] = ()
     ) -> KnockPrediction:

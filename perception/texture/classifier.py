@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ...errors import InputError
 from ...recordings import Signal
+from ...threads import one_thread
 from ..metrics import UNKNOWN, class_mask
 from ..model_files import ModelFile, load_model, prefixed, save_model, shipped_model
 from ..open_set import OpenSetClassifier
@@ -54,6 +55,7 @@ class TextureClassifier(OpenSetClassifier):
         self.classes_ = self.models_[rates[0]].classes_
         return self
 
+    @one_thread()
     def name(self, recording: Signal, classes: Sequence[str] = ()) -> dict[str, Any]:
         """The `label`, `confidence`, `nearest` known class and `novelty`, which is over 1 for a stranger.
 

@@ -11,6 +11,7 @@ from scipy.ndimage import uniform_filter1d
 
 from ...errors import InputError
 from ...recordings import Signal
+from ...threads import one_thread
 from .spectrograms import dft321
 
 SHORTEST = 0.1  # s
@@ -35,6 +36,7 @@ def one_channel(recording: Signal, sample_rate: float) -> np.ndarray:
     return joined if recording.rate == sample_rate else soxr.resample(joined, recording.rate, sample_rate)
 
 
+@one_thread()
 def texture_statistics(samples: np.ndarray) -> np.ndarray:
     """Float32 (features,) of one channel (n,). Frames are counted in samples, so compare only equal rates.
 

@@ -11,6 +11,7 @@ from scipy.fft import next_fast_len
 from scipy.ndimage import gaussian_filter1d, median_filter
 from scipy.signal import find_peaks
 
+from ...threads import one_thread
 from .detector import WINDOW_SECONDS, Touch, window_length
 
 MEASURES = ("pitch", "flux", "roll_off", "centroid", "zero_crossings", "rms", "snr")
@@ -31,6 +32,7 @@ _RHYTHM_EDGES = (1.0, 2.5, 5.0, 10.0, 20.0, 40.0, 80.0)  # Hz
 _RANGE = 1e-6  # of the strongest band; what lies below is the recorder's and not the touch's
 
 
+@one_thread()
 def paper_features(touch: Touch) -> np.ndarray:
     """(23,), named in `PAPER_FEATURES`, over the active windows. Frequencies are in Hz and duration in s.
 
@@ -62,6 +64,7 @@ def paper_features(touch: Touch) -> np.ndarray:
     return np.append(summaries, [duration, 60 * touch.contacts / duration])
 
 
+@one_thread()
 def touch_features(touch: Touch) -> np.ndarray:
     """Float32 (features,): the spectrum of the whole and of the strongest onset, and the shape in time."""
     power = _band_power(touch)

@@ -1,24 +1,20 @@
 """A solved object, from which modes for any material constants and mount follow in a millisecond or two."""
 
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from scipy import linalg
-from threadpoolctl import ThreadpoolController
 
 from ...assets.materials import Material
 from ...assets.objects import ObjectModel
 from ...errors import InputError
+from ...threads import one_thread
 from .response import Modes, ShapeTable
 from .sampling import normals_and_areas
 from .solution import RIGID, Solution
 from .tail import statistical_tail
 
-_TURN = threading.RLock()
 _HIGHEST = 2 * np.pi * 20e3  # rad/s
 _MOST_MODES = 104  # unless more were solved: the cost of sound is proportional to their number
 
@@ -144,19 +140,6 @@ class ModalBasis:
         speeds, densities = np.array(constants)[self._solution.point_parts].T
         wave_constants = speeds * self._thickness
         return 1 / (8 * densities * self._thickness * wave_constants), float(1 / np.mean(1 / wave_constants))
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Linear algebra on one thread, so that results do not depend on the caller's settings."""
-    # The limit is the whole process's, so a thread that finished first would lift it for the others.
-    with _TURN, _thread_pools().limit(limits=1, user_api="blas"):
-        yield
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def _cover_loss(model: ObjectModel, solution: Solution) -> float:

@@ -11,8 +11,9 @@ import numpy as np
 from ...assets.cache import cache_folder
 from ...assets.objects import ObjectModel, Part
 from ...errors import InputError
+from ...threads import one_thread
 from .analysis import analyse
-from .basis import ModalBasis, one_thread
+from .basis import ModalBasis
 from .sampling import Triangles
 from .solution import Solution
 

@@ -37,7 +37,10 @@ def shapes(split: str, most: int | None = None) -> list[Shape]:
     count, numbers = _SHAPES[split]
     models = (catalogue.build(name) for name in catalogue_sample(min(count, most or count), split))
     plain = [model for model in models if len({part.material for part in model.parts}) == 1]
-    return [Shape.of(model) for model in plain + [household(number) for number in numbers[:most]]]
+    models = plain + [household(number) for number in numbers[:most]]
+    # Each worker starts elsewhere, and finds the rest of the modes in the cache.
+    solved = {at: Shape.of(models[at]) for at in np.random.default_rng().permutation(len(models))}
+    return [solved[at] for at in range(len(models))]
 
 
 def training_pairs(objects: int, seed: int, *, progress: bool = False) -> Labelled:

@@ -16,9 +16,10 @@ Job = TypeVar("Job")
 
 def on_every_core(work: Callable[[Job], None], jobs: Sequence[Job], fewest: int, title: str, *, progress: bool) -> None:
     """Fewer than `fewest` jobs are not worth starting workers for, and run in this process."""
+    from ...threads import one_thread
     from ..collect_workers import Failure, run_locally
 
-    here = ((job, work(job)) for job in jobs)
+    here = ((job, one_thread()(work)(job)) for job in jobs)
     finished = here if len(jobs) < fewest else run_locally(work, jobs, os.cpu_count() or 1)
     for job, result in tqdm(finished, title, len(jobs), leave=False, disable=not progress):
         if isinstance(result, Failure):
