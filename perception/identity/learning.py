@@ -17,7 +17,7 @@ from .model import CALIBRATED_COUNTS, IdentityModel
 from .network import contact_matches, match_logits, new_head, signatures
 from .scoring import enrolled, usable
 
-SCHEDULE = Schedule(epochs=16, learning_rate=2e-3, weight_decay=0.1, warmup_epochs=1, clip_norm=2.0)
+SCHEDULE = Schedule(epochs=20, learning_rate=2e-3, weight_decay=0.1, warmup_epochs=1, clip_norm=2.0)
 _OBJECTS_IN_BATCH, _ASKED, _ENROLLED = 40, 12, 24
 _ASKED_SIZES = (3, 12)
 _STRANGER_SHARE = 0.3

@@ -13,11 +13,11 @@ from ..tap_training import TapNetwork, digest, draw_sets, stacked, thinned_geome
 from ..taps import Taps
 from ..training import Schedule, fit, network_arrays, shuffled_batches
 from .model import CALIBRATED_COUNTS, MaterialModel
-from .network import closeness, contact_states, map_logits, new_heads
+from .network import LARGEST_SET, closeness, contact_states, map_logits, new_heads
 from .scoring import labelled
 
-SCHEDULE = Schedule(epochs=16, learning_rate=2e-3, weight_decay=0.1, warmup_epochs=1, clip_norm=2.0)
-_SET_SIZES = (1, 4, 12, 24, 24, 24, 24, 24)
+SCHEDULE = Schedule(epochs=32, learning_rate=2e-3, weight_decay=0.1, warmup_epochs=1, clip_norm=2.0)
+_SET_SIZES = (1, 4, 12, *[LARGEST_SET] * 5)
 _SETS_IN_BATCH = 24
 _FEWEST_BATCHES = 8
 
@@ -44,7 +44,7 @@ def learn_materials(
     # The root of full balance: rare classes count in macro F1, and the confidence should still suit the data.
     balance = torch.tensor(counts**-0.5, dtype=torch.float32)
     # Each epoch draws about as many contacts from an exploration as it has.
-    turns = np.repeat(np.arange(len(training)), [max(round(len(taps) / max(_SET_SIZES)), 1) for taps in training])
+    turns = np.repeat(np.arange(len(training)), [max(round(len(taps) / LARGEST_SET), 1) for taps in training])
     turns = np.resize(turns, max(len(turns), _FEWEST_BATCHES * _SETS_IN_BATCH))
 
     def batches(_: int, random: np.random.Generator) -> list[tuple[np.ndarray, np.random.Generator]]:
@@ -52,7 +52,7 @@ def learn_materials(
 
     def loss(batch: tuple[np.ndarray, np.random.Generator], device: torch.device) -> torch.Tensor:
         chosen, random = batch
-        sets = draw_sets([training[number] for number in chosen], max(_SET_SIZES), random)
+        sets = draw_sets([training[number] for number in chosen], LARGEST_SET, random)
         weights = network.weights
         codes = encode(weights, network.inputs(sets, random, device), network.dropout)
         # Cut into smaller sets, so that the map learns how little a few contacts say.
@@ -61,7 +61,7 @@ def learn_materials(
         codes = network.dropout(codes).reshape(len(places), size, -1)
         states = contact_states(weights, codes, torch.from_numpy(described).to(device))
         near = torch.from_numpy(closeness(places, places)).to(device)
-        both = dense(weights, "tap", codes), map_logits(weights, states, states, near, torch, network.dropout)
+        both = dense(weights, "tap", states), map_logits(weights, states, states, near, torch, network.dropout)
         targets = torch.from_numpy(np.searchsorted(names, stacked(sets, "materials").ravel())).to(device)
         return torch.nn.functional.cross_entropy(
             torch.cat(both).flatten(0, 1), targets.repeat(2), balance.to(device), label_smoothing=0.02

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from ...assets.robot import RobotSource
+from ...threads import one_thread
 from ..metrics import UNKNOWN, class_mask
 from ..model_files import ModelFile, load_model, save_model, shipped_model
 from ..tap_encoder import (
@@ -36,7 +37,7 @@ class MaterialMap:
 
     classes: list[str]
     probabilities: np.ndarray  # (n, classes), in the light of the other contacts
-    tap_probabilities: np.ndarray  # (n, classes), from each strike's sound alone
+    tap_probabilities: np.ndarray  # (n, classes), from each strike's own sound and place
     heard: np.ndarray  # (n,)
     points: np.ndarray  # (n, 3) m, in the observations' frame
     steps: np.ndarray  # (n,)
@@ -113,6 +114,7 @@ class MaterialModel:
         mapped, single = softmax(np.where(allowed, logits, -np.inf), axis=-1)
         return MaterialMap(self.classes, mapped, single, taps.eventful, taps.points, taps.steps, taps.fingers)
 
+    @one_thread()
     def logits(self, taps: Taps) -> tuple[np.ndarray, np.ndarray]:
         """Uncalibrated (n, classes), for each strike alone and among the others."""
         weights = self.weights
@@ -123,4 +125,4 @@ class MaterialModel:
             map_logits(weights, states[rows], states[others], closeness(taps.places[rows], taps.places[others]), np)
             for rows in np.array_split(np.arange(len(taps)), len(taps) // _MOST_NEIGHBOURS + 1)
         ]
-        return dense(weights, "tap", codes), np.concatenate(together)
+        return dense(weights, "tap", states), np.concatenate(together)

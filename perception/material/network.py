@@ -1,7 +1,7 @@
 """Our material network, for NumPy and torch alike.
 
-Each strike is classed alone, and again in the light of the object's other contacts: all of them, those at its
-height, and those that attention picks because they lie near or sound alike.
+Each strike is classed from its own sound and place, and again in the light of the object's other contacts: all of
+them, those at its height, and those that attention picks because they lie near or sound alike.
 """
 
 from typing import Any
@@ -11,13 +11,14 @@ import numpy as np
 from ..tap_encoder import CODE, Dropout, Weights, dense, keep_all, layer, new_layers
 from ..taps import PLACE_FEATURES
 
-_WIDTH, _KEY = 96, 24
+LARGEST_SET = 24  # contacts that are seen together in training
+_WIDTH, _KEY = 160, 24
 _NEAR, _LEVEL = 0.03, 0.012  # m
 
 
 def new_heads(classes: int, random: np.random.Generator) -> dict[str, np.ndarray]:
     shapes = {
-        "tap": (CODE, classes),
+        "tap": (_WIDTH, classes),
         "sound": (CODE, _WIDTH),
         "place": (PLACE_FEATURES, _WIDTH),
         "contact": (_WIDTH, _WIDTH),
@@ -35,7 +36,7 @@ def closeness(places: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def contact_states(weights: Weights, codes: Any, places: Any) -> Any:
-    """(..., n, 96) from `codes` (..., n, 128) and `place_features` (..., n, 6)."""
+    """(..., n, 160) from `codes` (..., n, 128) and `place_features` (..., n, 6)."""
     joined = dense(weights, "sound", codes) + dense(weights, "place", places)
     return layer(weights, "contact", joined.clip(min=0))
 
@@ -48,6 +49,6 @@ def map_logits(weights: Weights, states: Any, others: Any, near: Any, library: A
     for scores in (near[0] * 0, near[0], near[1] + alike / _KEY**0.5):
         shares = library.exp(scores - library.amax(scores, -1)[..., None])
         pooled.append(shares / shares.sum(-1)[..., None] @ others)
-    fewness = states[..., :1] * 0 + 2 * others.shape[-2] ** -0.5
+    fewness = states[..., :1] * 0 + 2 * min(others.shape[-2], LARGEST_SET) ** -0.5
     mixed = layer(weights, "mix", dropout(library.concatenate((states, *pooled, fewness), axis=-1)))
     return dense(weights, "map", mixed)

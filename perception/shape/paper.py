@@ -53,14 +53,21 @@ class PaperNetwork(nn.Module):
 
 
 def chamfer_loss(predicted: torch.Tensor, truths: Sequence[np.ndarray]) -> torch.Tensor:
-    """Equation 3, averaged over `predicted` (objects, n, 3). A k-d tree finds the pairs, outside the graph."""
+    """Equation 3, averaged over `predicted` (objects, n, 3)."""
     losses = []
     for cloud, truth in zip(predicted, truths, strict=True):
-        places, target = np.nan_to_num(cloud.numpy(force=True)), cloud.new_tensor(truth)
-        outwards = cloud - target[nearest(places, truth)[1]]
-        inwards = cloud[nearest(truth, places)[1]] - target
-        losses.append(outwards.norm(dim=1).mean() + inwards.norm(dim=1).mean())
+        target = cloud.new_tensor(truth)
+        outwards, inwards = _pairs(cloud.detach().nan_to_num(), target)
+        losses.append((cloud - target[outwards]).norm(dim=1).mean() + (cloud[inwards] - target).norm(dim=1).mean())
     return torch.stack(losses).mean()
+
+
+def _pairs(cloud: torch.Tensor, target: torch.Tensor) -> tuple[Any, Any]:
+    """Each point's nearest in the other cloud. A k-d tree is quickest on a processor, and all distances on a GPU."""
+    if cloud.is_cpu:
+        return nearest(cloud.numpy(), target.numpy())[1], nearest(target.numpy(), cloud.numpy())[1]
+    distances = torch.cdist(cloud, target)
+    return distances.argmin(dim=1), distances.argmin(dim=0)
 
 
 def blend_schedule(epochs: int) -> dict[int, float]:

@@ -20,6 +20,7 @@ Model = Annotated[Path | None, "A file from `sonictap train`. Default: the shipp
 Seed = Annotated[int, "Seed of everything random."]
 Objects = Annotated[int, "How many twin objects to use, when no data is given."]
 Baseline = Annotated[bool, "Also train and score the paper's model."]
+PaperEpochs = Annotated[int | None, "Epochs of the paper's network. Default: a few minutes' worth on a processor."]
 Classes = Annotated[Sequence[str], "Choose only among these classes, as in A,B."]
 Report = Annotated[Path | None, "Write a page with pictures to this HTML file."]
 

@@ -18,7 +18,7 @@ _TUNING_CONTACTS = 20
 _TITLES: dict[Inputs, str] = {"both": "paper", "sound": "paper_sound_only", "points": "paper_points_only"}
 
 
-def baseline_scores(split: Split, seed: int, progress: bool) -> dict[str, float]:
+def baseline_scores(split: Split, seed: int, epochs: int | None, progress: bool) -> dict[str, float]:
     """Accuracies, named as in `protocol_scores`. They are worked out once for each split, and cached."""
     if len(split.validation) < len(split.test):
         raise InputError("--baseline needs three explorations of every object, or --split tap")
@@ -27,9 +27,10 @@ def baseline_scores(split: Split, seed: int, progress: bool) -> dict[str, float]
         *split.validation.values(),
         *split.test.values(),
     ]
-    path = task_cache("identity") / f"baselines-{digest(everything, seed, EPOCHS, SETS)[:16]}.json"
+    epochs = epochs or EPOCHS
+    path = task_cache("identity") / f"baselines-{digest(everything, seed, epochs, SETS)[:16]}.json"
     if not path.exists():
-        path.write_text(json.dumps(_networks(split, seed, progress) | _neighbours(split, seed)))
+        path.write_text(json.dumps(_networks(split, seed, epochs, progress) | _neighbours(split, seed)))
     return json.loads(path.read_text())
 
 
@@ -38,14 +39,14 @@ def _accuracy(split: Split, size: int, seed: int, answer: Callable[[str, np.ndar
     return float(np.mean([answer(name, rows) == number for number, (name, rows) in enumerate(questions)]))
 
 
-def _networks(split: Split, seed: int, progress: bool) -> dict[str, float]:
+def _networks(split: Split, seed: int, epochs: int, progress: bool) -> dict[str, float]:
     training, validation = list(map(Taps.join, split.training.values())), list(split.validation.values())
     learn = partial(
         learn_paper_network, sets=SETS, batch=BATCH, checkpoints=task_cache("checkpoints"), progress=progress
     )
     scores = {}
     for inputs, title in _TITLES.items():
-        network = learn(training, validation, inputs, short_schedules(EPOCHS, seed))
+        network = learn(training, validation, inputs, short_schedules(epochs, seed))
         for size in (CONTACTS, 5):
             scores[f"{title}_{size}"] = _accuracy(
                 split, size, seed, lambda name, rows, network=network: network.name(split.test[name], rows)

@@ -16,25 +16,25 @@ from . import task_cache
 from ._twin_taps import TRAINING_OBJECTS, TwinTaps
 
 # Each gives the paper's network, with its trials, at least the processor time that ours takes on the same data.
-TWIN_EPOCHS, SPLIT_EPOCHS = 18, 2
+TWIN_EPOCHS, SPLIT_EPOCHS = 66, 3
 _NEIGHBOUR_QUESTIONS = 1500  # nearest neighbour is scored on a sample, as each question reads the whole training set
 
 
-def twin_baselines(test: Sequence[Taps], twin: TwinTaps) -> dict[str, Any]:
+def twin_baselines(test: Sequence[Taps], twin: TwinTaps, epochs: int | None) -> dict[str, Any]:
     """Scores of the others when taught with the shipped model's data. The network is trained once, and cached."""
-    shipped = replace(twin, seed=0)
+    shipped, epochs = replace(twin, seed=0), epochs or TWIN_EPOCHS
     training = labelled([taps for pair in shipped.training(TRAINING_OBJECTS) for taps in pair])
-    path = task_cache("material") / f"paper-{shipped.key}-{TWIN_EPOCHS}.safetensors"
+    path = task_cache("material") / f"paper-{shipped.key}-{epochs}.safetensors"
     if not path.exists():
         held = labelled([taps for (taps,) in shipped.validation(TRAINING_OBJECTS, 1).values()])
-        save_model(path, _paper_model(training, held, TWIN_EPOCHS, 0, twin.progress).to_file())
+        save_model(path, _paper_model(training, held, epochs, 0, twin.progress).to_file())
     paper = PaperMaterialModel.from_file(load_model(path, "material", kinds=[KIND]))
     scores = _others(paper, training, labelled(test), twin.seed)
     return {"paper_model_score": scores["paper_refined"], "baselines": scores | vars(paper.refinement)}
 
 
 def compare_on_splits(
-    explorations: Sequence[Taps], groups: Sequence[str], seeds: Sequence[int], progress: bool
+    explorations: Sequence[Taps], groups: Sequence[str], seeds: Sequence[int], epochs: int | None, progress: bool
 ) -> dict[str, Any]:
     """The paper's protocol: for each seed, a new split by object and every model trained from nothing."""
     runs = []
@@ -42,7 +42,7 @@ def compare_on_splits(
         training, validation, test = map(labelled, held_out(explorations, groups, seed, parts=2))
         ours = learn_materials(training, validation, replace(SCHEDULE, seed=seed), progress=progress)
         scores = material_scores(ours, test)
-        paper = _paper_model(training, validation, SPLIT_EPOCHS, seed, progress)
+        paper = _paper_model(training, validation, epochs or SPLIT_EPOCHS, seed, progress)
         own = {f"ours_{name}": scores[name]["macro_f1"] for name in ("one_tap", "refined")}
         runs.append(own | _others(paper, training, test, seed))
     means = mean_and_deviation(runs)

@@ -15,7 +15,7 @@ from ...twin.profile import Profile
 from . import task_cache
 from ._parallel import on_every_core, save_arrays
 
-TRAINING_OBJECTS, VARIANTS, VALIDATION_OBJECTS = 750, 4, 150
+TRAINING_OBJECTS, VARIANTS, VALIDATION_OBJECTS = 750, 8, 150
 _FEWEST_FOR_WORKERS = 20  # objects; starting a worker takes as long as tapping a few
 
 

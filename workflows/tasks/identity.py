@@ -13,7 +13,7 @@ from ...perception.model_files import TWIN_CAVEAT, check_destination
 from ...perception.tap_encoder import encoder_of
 from ...perception.taps import Taps
 from ..collect_plan import catalogue_sample
-from . import Classes, Data, Files, Model, Objects, Out, Report, Seed, task_cache
+from . import Classes, Data, Files, Model, Objects, Out, PaperEpochs, Report, Seed, task_cache
 from . import _tap_sets as sets
 from ._clip_options import Calibration, twin_profile
 from ._twin_taps import TRAINING_OBJECTS, TwinTaps
@@ -83,6 +83,7 @@ def evaluate(
     split: Annotated[Literal["placement", "tap"], "By tap is the paper's way, and flatters every model."] = "placement",
     splits: Annotated[int, "Repeat with this many splits, for a mean and deviation."] = 1,
     baseline: Annotated[bool, "Also train and score the paper's network, its ablations and its baselines."] = False,
+    epochs: PaperEpochs = None,
     gallery: Annotated[bool, "Enrol nothing: ask the model's own gallery about every exploration."] = False,
     report: Report = None,
     progress: bool = False,
@@ -109,7 +110,7 @@ def evaluate(
         if baseline:
             from ._identity_comparison import baseline_scores
 
-            runs = [run | baseline_scores(*job, progress) for run, *job in zip(runs, parts, seeds, strict=True)]
+            runs = [run | baseline_scores(*job, epochs, progress) for run, *job in zip(runs, parts, seeds, strict=True)]
         means = mean_and_deviation(runs) if splits > 1 else {k: v for k, v in runs[0].items() if isinstance(v, float)}
         result = {"score": means["accuracy_15"]} | result | {"objects": len(parts[0].test), "split_by": parts[0].by}
         result |= ({"paper_model_score": means["paper_15"]} if baseline else {}) | means

@@ -13,7 +13,7 @@ from ...perception.material.model import MaterialModel
 from ...perception.material.scoring import held_out, labelled, material_scores
 from ...perception.model_files import TWIN_CAVEAT, check_destination
 from ...perception.taps import Taps
-from . import Classes, Data, Files, Model, Objects, Out, Report, Seed, task_cache
+from . import Classes, Data, Files, Model, Objects, Out, PaperEpochs, Report, Seed, task_cache
 from . import _knock_task as knocks
 from . import _tap_sets as sets
 from ._clip_options import Calibration, Label, twin_profile
@@ -94,6 +94,7 @@ def evaluate(
     seed: Seed = 0,
     baseline: Annotated[bool, "Also score the paper's network and baselines; with --data, as for --splits 3."] = False,
     splits: Annotated[int, "The paper's protocol: train every model afresh on this many splits by object."] = 0,
+    epochs: PaperEpochs = None,
     report: Report = None,
     progress: bool = False,
 ) -> dict[str, Any]:
@@ -117,14 +118,14 @@ def evaluate(
     if learnt is None:
         from ._material_comparison import compare_on_splits
 
-        result = compare_on_splits(explorations, groups, range(seed, seed + splits), progress) | result
+        result = compare_on_splits(explorations, groups, range(seed, seed + splits), epochs, progress) | result
     else:
         scores = material_scores(learnt, explorations)
         result = {"score": scores["refined"]["macro_f1"], "one_tap_score": scores["one_tap"]["macro_f1"]} | result
         if baseline:
             from ._material_comparison import twin_baselines
 
-            result |= twin_baselines(explorations, twin)
+            result |= twin_baselines(explorations, twin, epochs)
         result |= scores
     if report:
         from ._report import write_report

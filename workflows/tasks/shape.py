@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from ...errors import InputError
-from . import Baseline, Data, Files, Model, Objects, Out, Report, Seed
+from . import Baseline, Data, Files, Model, Objects, Out, PaperEpochs, Report, Seed
 
 Shapes = Annotated[Path | None, "A folder of true shapes, OBJECT.ply or any mesh, for data that stores none."]
-Epochs = Annotated[int | None, "Epochs of the paper's network. Default: 20."]
 TrainingObjects = Annotated[int, "How many of the twin's training objects to learn from."]
 
 _MOST_PICTURED = 60
@@ -23,7 +22,7 @@ def train(
     model: Annotated[Path | None, "A model to fine-tune on --data. Default for ours: the shipped one."] = None,
     scratch: Annotated[bool, "Learn from --data alone, with nothing from the twin."] = False,
     objects: TrainingObjects = 750,
-    epochs: Epochs = None,
+    epochs: PaperEpochs = None,
     learning_rate: Annotated[float | None, "Of the paper's network."] = None,
     published_schedule: Annotated[bool, "Train the network as the paper does: hours on a GPU."] = False,
     seed: Seed = 0,
@@ -75,7 +74,7 @@ def evaluate(
     seed: Seed = 0,
     baseline: Baseline = False,
     splits: Annotated[int, "The paper's protocol: train anew on this many splits by object (it uses 3)."] = 0,
-    epochs: Epochs = None,
+    epochs: PaperEpochs = None,
     training_objects: TrainingObjects = 750,
     report: Report = None,
     progress: bool = False,
