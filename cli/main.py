@@ -51,6 +51,8 @@ def sonictap() -> None:
 def main(arguments: list[str] | None = None) -> int:
     """Run a command and return its exit status: 2, with one line on standard error, for a user's error."""
     _show_notices()
+    # Torch's threads would spin while they wait for each other, which on a busy machine slows training tenfold.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects in a code page, which lacks most letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
