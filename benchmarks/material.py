@@ -1,6 +1,6 @@
 """The mel image against librosa's, the speed of the material and identity models, and their scores on the twin.
 
-Times are processor time on one thread. The scores beside the paper's models need their training: about half an hour.
+Times are processor time on one thread. The scores beside the paper's models need their training: about 40 minutes.
 """
 
 import argparse
@@ -61,8 +61,8 @@ def main() -> None:
     with threadpool_limits(1):
         show("Speed", speeds())
     if not quick:
-        show("Material, 82 new twin objects", material.evaluate(objects=82, baseline=True, progress=True))
-        show("Material, the paper's three splits of them", material.evaluate(objects=82, splits=3, progress=True))
+        show("Material, 150 new twin objects", material.evaluate(objects=150, baseline=True, progress=True))
+        show("Material, the paper's three splits of 82", material.evaluate(objects=82, splits=3, progress=True))
         show("Identity of those 82", identity.evaluate(objects=82, baseline=True, splits=3, progress=True))
 
 

@@ -13,7 +13,7 @@ from .features import PEAKS, PLACE, TOP, Knocks
 from .model import KnockModel, pooled
 from .network import OTHER, forward, layer_sizes
 
-SCHEDULE = Schedule(epochs=30, learning_rate=3e-3, weight_decay=0.08, warmup_epochs=1.0, clip_norm=2.0)
+SCHEDULE = Schedule(epochs=24, learning_rate=3e-3, weight_decay=0.08, warmup_epochs=1.0, clip_norm=2.0)
 _BATCH = 128  # objects
 _SMOOTHING, _LIKENESS_WEIGHT, _LIKENESS_SCALE = 0.03, 0.25, 12.0
 

@@ -20,7 +20,7 @@ from ...perception.taps import evenly
 from . import task_cache
 from ._knock_files import Take, labelled_takes
 
-TRAINING_OBJECTS = 20_000
+TRAINING_OBJECTS = 60_000
 _MOST_KNOCKS = 500  # of a class, kept in a taught model; beyond that, an even sample
 
 

@@ -16,7 +16,7 @@ from . import task_cache
 from ._twin_taps import TRAINING_OBJECTS, TwinTaps
 
 # Each gives the paper's network, with its trials, at least the processor time that ours takes on the same data.
-TWIN_EPOCHS, SPLIT_EPOCHS = 66, 3
+TWIN_EPOCHS, SPLIT_EPOCHS = 80, 4
 _NEIGHBOUR_QUESTIONS = 1500  # nearest neighbour is scored on a sample, as each question reads the whole training set
 
 
