@@ -7,7 +7,7 @@ a number, and `lanes[i]` gives one of them. All of this exists only inside kerne
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -21,6 +21,8 @@ Lanes = Any
 WIDTH = 8  # lanes of float32
 
 _INDEX = ir.IntType(32)
+# Callers leave out the first parameter, which the type checker cannot tell.
+_intrinsic = cast(Callable[[Any], Callable[..., Any]], intrinsic)
 
 
 def aligned_zeros(rows: int, columns: int) -> np.ndarray:
@@ -112,19 +114,19 @@ def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.load(_address(context, builder, signature, arguments, signature.return_type), align=1)
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, row: Any, column: Any) -> Lanes:
     """A full register of a C-ordered `array` (rows, n), from `column` on."""
     return _Lanes(array.dtype)(array, row, column), _load
 
 
-@intrinsic
+@_intrinsic
 def load_triple(_: Any, array: Any, row: Any, column: Any) -> Lanes:
     """A triple takes four columns."""
     return _TRIPLE(array, row, column), _load
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, row: Any, column: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[3], _address(context, builder, signature, arguments, lanes), align=1)
@@ -140,29 +142,29 @@ def _gather(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return lanes
 
 
-@intrinsic
+@_intrinsic
 def four(_: Any, first: Any, second: Any, third: Any, fourth: Any) -> Lanes:
     return _FOUR(*[types.float64] * 4), _gather
 
 
-@intrinsic
+@_intrinsic
 def triple(_: Any, x: Any, y: Any, z: Any) -> Lanes:
     return _TRIPLE(*[types.float32] * 3), _gather
 
 
-@intrinsic
+@_intrinsic
 def rolled(_: Any, lanes: Any) -> Lanes:
     """The triple (y, z, x)."""
     return _TRIPLE(_TRIPLE), _lanewise(lambda builder, value: _shuffled(builder, value, value, [1, 2, 0, 3]))
 
 
-@intrinsic
+@_intrinsic
 def eight(_: Any, number: Any) -> Lanes:
     """A number in every lane of float32."""
     return _EIGHT(number), lambda context, builder, _, values: _as_lanes(context, builder, values[0], number, _EIGHT)
 
 
-@intrinsic
+@_intrinsic
 def if_above(_: Any, value: Any, limit: Any, then: Any, otherwise: Any) -> Lanes:
     """`then if value > limit else otherwise`, in each lane."""
     choose = _lanewise(lambda builder, a, b, *choices: builder.select(builder.fcmp_ordered(">", a, b), *choices))
@@ -170,7 +172,7 @@ def if_above(_: Any, value: Any, limit: Any, then: Any, otherwise: Any) -> Lanes
     return lanes(value, limit, then, otherwise), choose
 
 
-@intrinsic
+@_intrinsic
 def bits_below(_: Any, value: Any, limit: Any) -> Any:
     """An integer whose bit i is set if lane i is less than `limit`."""
 
@@ -181,13 +183,13 @@ def bits_below(_: Any, value: Any, limit: Any) -> Any:
     return types.int64(value, limit), _lanewise(emit)
 
 
-@intrinsic
+@_intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
     """The number of the lowest bit that is set."""
     return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(values[0], cgutils.false_bit)
 
 
-@intrinsic
+@_intrinsic
 def square_root(_: Any, lanes: Any) -> Lanes:
     def emit(builder: Any, value: Any) -> Any:
         name = f"llvm.sqrt.v{lanes.count}f{lanes.dtype.bitwidth}"
@@ -197,7 +199,7 @@ def square_root(_: Any, lanes: Any) -> Lanes:
     return lanes(lanes), _lanewise(emit)
 
 
-@intrinsic
+@_intrinsic
 def totals(_: Any, first: Any, second: Any, third: Any, fourth: Any) -> Lanes:
     """The sums of four sets of eight lanes, as four lanes of float64."""
 
@@ -206,7 +208,8 @@ def totals(_: Any, first: Any, second: Any, third: Any, fourth: Any) -> Lanes:
             return builder.fadd(*(_shuffled(builder, a, b, [lane + by for lane in order]) for by in (0, apart)))
 
         evens = [0, 2, 8, 10, 4, 6, 12, 14]
-        pairs = halved(halved(*arguments[:2], evens, 1), halved(*arguments[2:], evens, 1), evens, 1)
+        a, b, c, d = arguments
+        pairs = halved(halved(a, b, evens, 1), halved(c, d, evens, 1), evens, 1)
         return builder.fpext(halved(pairs, pairs, [0, 1, 2, 3], 4), context.get_value_type(signature.return_type))
 
     return _FOUR(*[_EIGHT] * 4), generate

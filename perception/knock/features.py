@@ -59,11 +59,14 @@ class Knocks:
         sound = at_working_rate(sound - sound.mean(), rate)[0]  # an offset would become a click at either end
         peaks = find_strikes(sound, SAMPLE_RATE)
         ends = np.append(peaks[1:] - SAMPLE_RATE // 100, len(sound))
-        return Knocks.join([_measure(sound, peaks[at], ends[at]) for at in evenly(len(peaks), MOST_KNOCKS)])
+        kept = evenly(len(peaks), MOST_KNOCKS)
+        return Knocks.join([_measure(sound, peak, end) for peak, end in zip(peaks[kept], ends[kept], strict=True)])
 
 
 _NONE = Knocks(
-    *(np.zeros((0, *shape), np.float16) for shape in ((BANDS, TOKEN), (PEAKS, TOKEN), (2, FINGERPRINT))),
+    np.zeros((0, BANDS, TOKEN), np.float16),
+    np.zeros((0, PEAKS, TOKEN), np.float16),
+    np.zeros((0, 2, FINGERPRINT), np.float16),
     np.zeros(0),
     np.zeros(0),
 )

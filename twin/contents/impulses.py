@@ -29,7 +29,7 @@ _NORMAL, _ARM, _OTHER_ARM, _FRICTION = 0, 4, 8, 12
 def solve(
     velocities: np.ndarray,
     spins: np.ndarray,
-    contacts: np.ndarray,
+    contacts: Any,
     earlier: np.ndarray,
     gyration: float,
     restitution: float,
@@ -43,7 +43,7 @@ def solve(
     for body in range(len(spins)):
         store(motions, body, _VELOCITY, _triple(row(velocities, body)))
         store(motions, body, _SPIN, _triple(row(spins, body)))
-    turning, friction = np.float32(1 / gyration), np.float32(friction)
+    turning, grip = np.float32(1 / gyration), np.float32(friction)
     for index in range(len(contacts)):
         contact = contacts[index]
         normal, arm = _triple(vector(contact.normal)), _triple(vector(contact.arm))
@@ -92,7 +92,7 @@ def solve(
             impulse = max(contact.impulse + (contact.target - parting) * contact.mass, np.float32(0))
             if impulse + contact.impulse > 0:
                 held = load_triple(vectors, index, _FRICTION) - (relative - normal * parting) * contact.sliding_mass
-                held *= min(friction * impulse / np.sqrt(_sum(held * held) + np.float32(1e-30)), np.float32(1))
+                held *= min(grip * impulse / np.sqrt(_sum(held * held) + np.float32(1e-30)), np.float32(1))
                 largest = max(largest, _set_impulse(motions, vectors, contact, index, impulse, held, turning))
         if sweep % 3 == 0 and largest < _CONVERGED**2:
             break

@@ -131,7 +131,7 @@ def _voices(
         driven = voice.amplitudes * spectrum[(voice.frequencies_hz * 2048 / SAMPLE_RATE).astype(int)]
         return float(np.sqrt(np.sum(driven**2 / (voice.decay_rates + 10)))) + 1e-30
 
-    own = np.hypot(*map(loudness, voices))
+    own = np.hypot(loudness(voices[0]), loudness(voices[1]))
 
     def add(voice: _Voice, gain: float, most: float) -> None:
         gain = min(gain, most * own / loudness(voice) * (30 if body.material.youngs_modulus < _SOFT else 1))

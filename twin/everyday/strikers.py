@@ -80,7 +80,7 @@ def _collide(
     step = 1 / SAMPLE_RATE
     force, states = np.zeros(_LONGEST), np.zeros(len(poles), np.complex128)
     # The response at the Nyquist frequency, which is where an explicit step would grow without bound.
-    yielding = give + recoil * step**2 / 4 + np.sum(kicks * poles.imag / np.abs(1 + poles) ** 2)
+    yielding = give + recoil * step**2 / 4 + np.sum(kicks * np.imag(poles) / np.abs(1 + poles) ** 2)
     place = speed * step / 2
     for sample in range(_LONGEST):
         gap = place

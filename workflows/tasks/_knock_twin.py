@@ -108,7 +108,7 @@ def _heard(
         found = Knocks.from_recording(_through_mp3(samples, room.rate) if lossy else samples, room.rate)
         found = found[found.times > LEAD_SECONDS - start - 0.02]
         if len(found):
-            return found[found.levels.argmax(keepdims=True)]
+            return found[np.array([found.levels.argmax()])]
     return Knocks.join([])
 
 
