@@ -1,6 +1,6 @@
 """The model for ordinary knocks: on the twin, on real recordings, and taught with a few knocks of one tool.
 
-Name the sections to run, or none for all. `real` and `real-tools` need the DiffImpact robot recordings.
+Name the sections to run, or none for all. `real`, `real-tools` and `hammer` need the DiffImpact recordings.
 """
 
 import argparse
@@ -91,6 +91,14 @@ def on_real(model: KnockModel, quick: bool) -> None:
     print(f"{1e3 * seconds / len(clips):.1f} ms a clip, from samples to label")
 
 
+def on_hammer(model: KnockModel, quick: bool) -> None:
+    for entry in list_recordings(ROBOT.with_name("diffimpact-hammer")).entries:
+        clip, truth = read_audio(entry.path), entry.labels["label"]
+        found = model.predict(clip.samples[0], clip.sample_rate, classes=FOUR)  # the other channel is force
+        each = np.array(model.classes)[found.knock_probabilities.argmax(axis=1)]
+        print(f"{truth}: {found.label} at {found.confidence:.2f}; {np.sum(each == truth)} of {len(each)} knocks right")
+
+
 def fitted(classifier: Callable[[], object], features: np.ndarray) -> Method:
     pipeline = make_pipeline(StandardScaler(), classifier())
     return lambda taught, targets, tested: pipeline.fit(features[taught], targets).predict(features[tested])
@@ -164,7 +172,13 @@ def tools_on_real(model: KnockModel, quick: bool) -> None:
     compare(candidates, trials, 1 if quick else 10)
 
 
-SECTIONS = {"twin": on_twin, "twin-tools": tools_on_twin, "real": on_real, "real-tools": tools_on_real}
+SECTIONS = {
+    "twin": on_twin,
+    "twin-tools": tools_on_twin,
+    "real": on_real,
+    "hammer": on_hammer,
+    "real-tools": tools_on_real,
+}
 
 
 def main() -> None:

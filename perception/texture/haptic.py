@@ -16,7 +16,6 @@ from ...recordings.importers.series import read_series
 
 LENGTH = 150
 COMPONENTS = 4
-SIGNALS_PER_PROCEDURE = 2 * (4 + COMPONENTS)
 
 _FINGERS = ("F0", "F1")
 _CHANNELS = {"pdc": 1, "pac": 22, "tdc": 1, "tac": 1, "Electrodes": 19}
