@@ -63,6 +63,16 @@ def surface_clips(episodes: Sequence[Episode], primitive: str = "slide", *, labe
     return _some(clips, f"{primitive}s: collect some with a material, or import labelled recordings")
 
 
+def step_signals(episode: Episode, primitive: str) -> Iterator[tuple[int, Signal]]:
+    """Each imported step, and each step of a `primitive`, labelled or not. A miss is left out, as are its fingers."""
+    for _, step, name, values in _steps([episode], primitive, None):
+        signal = episode.signal(step, name)
+        if primitive == "listen" or "contact" not in values:
+            yield step, signal
+        elif (touching := values["contact"] > 0).any():
+            yield step, Signal(signal.samples[touching], signal.rate)
+
+
 def _steps(
     episodes: Sequence[Episode], primitive: str, label: str | None
 ) -> Iterator[tuple[Episode, int, str, dict[str, Any]]]:

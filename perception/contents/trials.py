@@ -62,11 +62,13 @@ class TrialTable:
         return type(self)(*texts, features={name: each[rows] for name, each in self.features.items()})
 
 
-def stored_trials(episodes: Iterable[Episode], label: str | None = None) -> Iterator[Trial]:
+def stored_trials(
+    episodes: Iterable[Episode], label: str | None = None, *, unlabelled: bool = False
+) -> Iterator[Trial]:
     """Every shake and pour that was carried out, and every imported recording, if it has a label.
 
     `label` names a label or a column of the imported table. By default it is the contents. A pour is
-    labelled with its place in the episode, as in "pour 2".
+    labelled with its place in the episode, as in "pour 2". `unlabelled` keeps the others too, with the label "".
     """
     for episode in episodes:
         known = {name.casefold(): value for name, value in (episode.info.metadata | episode.info.labels).items()}
@@ -74,21 +76,24 @@ def stored_trials(episodes: Iterable[Episode], label: str | None = None) -> Iter
             raise InputError(f"episode {episode.key} has no {label!r}; it has {', '.join(known)}")
         named = known[label.casefold()] if label else known.get("label") or known.get("contents")
         columns, pours = episode.columns("primitive", "parameters", "refusal", "holding"), 0
+        signals = episode.signal_names
+        imported = signals[0] if len(signals) == 1 else "audio"  # a time series may have any name
         for step in range(len(episode)):
             primitive, parameters, refusal = (
                 columns[name][step] if name in columns else "" for name in ("primitive", "parameters", "refusal")
             )
             asked = json.loads(parameters or "{}")
             pouring = primitive == "listen" and str(asked["cue"]).startswith(POUR)
-            signal = "recording" if primitive else "audio"
-            if refusal or signal not in episode.signal_names or not (pouring or primitive in ("shake", "")):
+            signal = "recording" if primitive else imported
+            if refusal or signal not in signals or not (pouring or primitive in ("shake", "")):
                 continue
             if primitive == "shake" and not columns["holding"][step].any():
                 continue  # the container fell
             pours += pouring
             own = f"{POUR} {pours}" if pouring and not label else named
-            if own not in (None, ""):
+            own = "" if own is None else str(own)
+            if own or unlabelled:
                 motion = POUR if pouring else asked.get("motion", "")
                 # Keys repeat from one data set to the next.
                 name = f"{episode.key} ({episode.digest[:8]})"
-                yield Trial(episode.signal(step, signal), str(own), name, episode.info.object, motion)
+                yield Trial(episode.signal(step, signal), own, name, episode.info.object, motion)

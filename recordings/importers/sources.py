@@ -89,6 +89,11 @@ def list_recordings(source: Path, *, table: Path | None = None, label_column: st
     return listing
 
 
+def recording_files(folder: Path) -> list[Path]:
+    """Every recording in or below a folder, whether or not a label table there names it."""
+    return [path for path in _walk(folder) if not _rows(path, strict=False)]
+
+
 def _walk(root: Path, other_suffixes: tuple[str, ...] = ()) -> Iterator[Path]:
     def fail(error: OSError) -> None:
         raise error

@@ -12,11 +12,11 @@ from ...perception.knock.features import Knocks
 from ...perception.knock.model import KIND
 from ...perception.model_files import load_model
 from ...recordings import Episode, Signal, open_dataset
-from ...recordings.files import MANIFEST
 from ...recordings.importers.sources import list_recordings
 from ...rig.streams import FINGERS, SAMPLE_RATE
 from ...rig.strikes import WINDOW
 from ._clip_options import read_recording
+from ._inputs import is_data_set
 from ._tap_sets import episode_value
 
 Recording = Annotated[
@@ -56,10 +56,6 @@ def _holds_ordinary(path: Path) -> bool:
     if any(entry.sounds is not None for entry in list_recordings(path).entries):
         raise InputError(f"{path} holds the hand's tap files; make a data set of it with `sonictap import`")
     return True
-
-
-def is_data_set(path: Path) -> bool:
-    return (Path(path) / MANIFEST).exists()
 
 
 def is_hand_signal(signal: Signal) -> bool:

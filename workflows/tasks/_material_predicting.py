@@ -1,13 +1,12 @@
 """`predict material`: each recording goes to the model that knows its kind of sound."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...errors import InputError
 from ...perception.knock.features import Knocks
 from ...perception.knock.model import KIND as KNOCKS
 from ...perception.knock.model import KnockModel
@@ -15,10 +14,9 @@ from ...perception.material.model import KIND as TAPS
 from ...perception.material.model import MaterialModel
 from ...perception.model_files import load_model, shipped_model
 from ...perception.taps import Taps
-from ...recordings import Episode, Signal, open_dataset
-from ...recordings.importers.sources import list_recordings
-from ._clip_options import read_recording
-from ._knock_files import episode_knocks, is_data_set, is_hand_episode, is_hand_signal, is_ordinary
+from ...recordings import Episode
+from ._inputs import blaming, read_inputs
+from ._knock_files import episode_knocks, is_hand_episode, is_hand_signal, is_ordinary
 
 Rows = list[dict[str, Any]]
 
@@ -34,35 +32,22 @@ def predict_materials(
 
     chosen = is_ordinary(recording, (), model) if model or recording != "auto" else None
     rows = []
-    for origin, source in _sources(files, progress):
+    for origin, source in read_inputs(files, progress=progress):
         stored = isinstance(source, Episode)
         learnt = loaded(
             not (is_hand_episode(source) if stored else is_hand_signal(source)) if chosen is None else chosen
         )
-        try:
+        with blaming(origin):
             if isinstance(learnt, KnockModel):
                 measured = episode_knocks(source) if stored else Knocks.from_recording(source.samples, source.rate)
             else:
                 measured = (
                     Taps.from_observations(source) if stored else Taps.from_recording(source.samples, source.rate)
                 )
-        except InputError as error:
-            raise InputError(f"{origin['file']}: {error}") from None
         found: Any = _knock_rows if isinstance(measured, Knocks) else _tap_rows
         kind = {"recording": "ordinary" if isinstance(measured, Knocks) else "hand"}
         rows += [origin | row | kind for row in found(learnt, measured, classes, each)]
     return rows
-
-
-def _sources(files: Sequence[Path], progress: bool) -> Iterator[tuple[dict[str, str], Episode | Signal]]:
-    for path in map(Path, [files] if isinstance(files, str | Path) else files):
-        if is_data_set(path):
-            yield from (({"file": str(path), "episode": episode.key}, episode) for episode in open_dataset(path))
-            continue
-        inside = [entry.path for entry in list_recordings(path).entries] if path.is_dir() else [path]
-        if not inside:
-            raise InputError(f"{path} is no data set, and holds no recordings")
-        yield from (({"file": str(file)}, read_recording(file, progress=progress)) for file in inside)
 
 
 def _knock_rows(model: KnockModel, knocks: Knocks, classes: Sequence[str], each: bool) -> Rows:

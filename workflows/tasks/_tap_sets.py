@@ -10,8 +10,9 @@ from tqdm import tqdm
 
 from ...errors import InputError
 from ...perception.taps import Taps
-from ...recordings import Episode, open_dataset
-from ._clip_options import open_episodes, read_recording
+from ...recordings import Episode
+from ._clip_options import open_episodes
+from ._inputs import blaming, read_inputs
 
 
 def stored_taps(data: Sequence[Path], *, mels: bool = False, progress: bool = False) -> list[tuple[Episode, Taps]]:
@@ -24,19 +25,13 @@ def stored_taps(data: Sequence[Path], *, mels: bool = False, progress: bool = Fa
 
 
 def file_taps(files: Sequence[Path], *, progress: bool = False) -> list[tuple[dict[str, Any], Taps]]:
-    """The strikes in each audio file, or in each episode of a data set's folder, with where they came from."""
+    """The strikes in each audio file, or in each episode of a data set, with where they came from."""
     found = []
-    for file in [files] if isinstance(files, str | Path) else files:
-        try:
-            if Path(file).is_dir():
-                found += [
-                    ({"file": str(file), "episode": e.key}, Taps.from_observations(e)) for e in open_dataset(file)
-                ]
-            else:
-                recording = read_recording(file, progress=progress)
-                found.append(({"file": str(file)}, Taps.from_recording(recording.samples, recording.rate)))
-        except InputError as error:
-            raise InputError(str(error) if str(file) in str(error) else f"{file}: {error}") from None
+    for origin, source in read_inputs(files, progress=progress):
+        with blaming(origin):
+            stored = isinstance(source, Episode)
+            taps = Taps.from_observations(source) if stored else Taps.from_recording(source.samples, source.rate)
+        found.append((origin, taps))
     return found
 
 

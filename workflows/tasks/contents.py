@@ -17,11 +17,13 @@ from ...perception.contents import (
     stored_trials,
     study_features,
 )
-from ...perception.contents.trials import Measures
+from ...perception.contents.trials import POUR, Measures
 from ...perception.metrics import class_mask
 from ...perception.model_files import TWIN_CAVEAT, check_destination
+from ...recordings import Episode, Signal
 from . import Classes, Data, Files, Model, Out, Report, Seed
-from ._clip_options import Calibration, Label, Rate, open_episodes, read_recording, twin_profile
+from ._clip_options import Calibration, Label, Rate, open_episodes, twin_profile
+from ._inputs import Origin, blaming, read_inputs
 
 if TYPE_CHECKING:
     from ._contents_twin import Shaker
@@ -120,18 +122,32 @@ def predict(
     rate: Rate = None,
     progress: bool = False,
 ) -> list[dict[str, Any]]:
-    """Name the contents heard in each recording of one whole shake, with the amount of dice or liquid."""
+    """Name the contents, and their amount, in each recording of one whole shake or each episode of a data set."""
     learnt = ContentsRecognizer.load(model)
     class_mask(learnt.classes_.tolist(), classes)
-    files, rows = [Path(files)] if isinstance(files, str | Path) else files, []
-    for file in files:
-        sound = read_recording(file, rate, progress=progress)
-        try:
-            rows.append(shake_features(sound))
-        except InputError as error:
-            raise InputError(f"{file}: {error}") from None
-    guesses = [learnt.guess(np.array(rows if together else [row]), classes) for row in rows]
-    return [{"file": str(file)} | guess._asdict() for file, guess in zip(files, guesses, strict=True)]
+    places, measured = [], []
+    for origin, source in read_inputs(files, rate, progress=progress):
+        for place, sounds in _fillings(origin, source):
+            with blaming(place):
+                measured.append(np.array([shake_features(sound) for sound in sounds]))
+            places.append(place)
+    if not places:
+        raise InputError("the data holds no imported recording, shake or pour; collect with --policy shake")
+    guesses = (
+        [learnt.guess(np.concatenate(measured), classes)] * len(places)
+        if together
+        else [learnt.guess(rows, classes) for rows in measured]
+    )
+    return [place | guess._asdict() for place, guess in zip(places, guesses, strict=True)]
+
+
+def _fillings(origin: Origin, source: Episode | Signal) -> list[tuple[Origin, list[Signal]]]:
+    """The sounds that get one answer: a file, all the shakes of an episode, or one pour."""
+    if isinstance(source, Signal):
+        return [(origin, [source])]
+    trials = list(stored_trials([source], unlabelled=True))
+    shakes, pours = ([trial.sound for trial in trials if (trial.motion == POUR) == poured] for poured in (False, True))
+    return [(origin, shakes)] * bool(shakes) + [(origin | {"pour": n}, [pour]) for n, pour in enumerate(pours, 1)]
 
 
 def _fit(table: TrialTable, seed: int, card: dict[str, Any]) -> ContentsRecognizer:

@@ -15,7 +15,8 @@ from ...perception.texture import TextureClassifier
 from ...rig.streams import SAMPLE_RATE
 from ...twin.profile import Profile
 from . import Classes, Data, Files, Model, Objects, Out, Report, Seed, task_cache
-from ._clip_options import Calibration, Label, Rate, open_episodes, origin, read_clips, read_recording, twin_profile
+from ._clip_options import Calibration, Label, Rate, open_episodes, origin, read_clips, twin_profile
+from ._inputs import blaming, read_steps
 
 TRAINING_OBJECTS = 360
 
@@ -111,15 +112,12 @@ def evaluate(
 def predict(
     files: Files, *, model: Model = None, classes: Classes = (), rate: Rate = None, progress: bool = False
 ) -> list[dict[str, Any]]:
-    """Name the surface in each audio file or accelerometer trace. A novelty over 1 makes it "unknown"."""
+    """Name the surface in audio files, accelerometer traces, folders or data sets. A novelty over 1 is "unknown"."""
     learnt, rows = TextureClassifier.load(model), []
     class_mask(learnt.classes_.tolist(), classes)
-    for file in [files] if isinstance(files, str | Path) else files:
-        recording = read_recording(file, rate, progress=progress)
-        try:
-            rows.append({"file": str(file)} | learnt.name(recording, classes))
-        except InputError as error:
-            raise InputError(f"{file}: {error}") from None
+    for place, recording in read_steps(files, learnt.card.get("primitive", "slide"), rate, progress=progress):
+        with blaming(place):
+            rows.append(place | learnt.name(recording, classes))
     return rows
 
 

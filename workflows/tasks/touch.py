@@ -14,7 +14,8 @@ from ...perception.touch import Touch, TouchClassifier, TouchExamples, find_touc
 from ...perception.touch.classifier import strongest
 from ...twin.profile import Profile
 from . import Classes, Data, Files, Model, Out, Report, Seed
-from ._clip_options import Calibration, Label, Rate, open_episodes, origin, read_clips, read_recording, twin_profile
+from ._clip_options import Calibration, Label, Rate, open_episodes, origin, read_clips, twin_profile
+from ._inputs import read_steps
 
 TRAINING_PEOPLE = 192
 
@@ -103,7 +104,7 @@ def predict(
     seconds: Annotated[float | None, "With --live: stop after this long."] = None,
     progress: bool = False,
 ) -> list[dict[str, Any]] | Iterator[dict[str, Any]]:
-    """Find and name the touches in recordings, or live. A file with no touch is labelled "none"."""
+    """Find and name the touches in recordings, folders or data sets, or live. No touch is labelled "none"."""
     files = [Path(files)] if isinstance(files, str | Path) else files
     if bool(files) == (live or device is not None):
         raise InputError("give either files or --live")
@@ -122,14 +123,10 @@ def predict(
         card = int(device) if device and device.isdecimal() else device
         return map(timed, live_touches(card, channels=channels, seconds=seconds))
     rows = []
-    for file in files:
-        recording = read_recording(file, rate, progress=progress)
+    for place, recording in read_steps(files, "listen", rate, progress=progress):
         touches = find_touches(recording.samples, recording.rate)
         found = list(map(timed, touches))
-        rows += [
-            {"file": str(file)} | row
-            for row in (found if each else [described(strongest(touches)) | {"touches": found}])
-        ]
+        rows += [place | row for row in (found if each else [described(strongest(touches)) | {"touches": found}])]
     return rows
 
 
