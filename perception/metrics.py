@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ..errors import InputError, unknown_name
 
 UNKNOWN = "unknown"  # the label of whatever a model declines to name
+_DOUBT = 0.01  # about the least chance that training with smoothed labels makes meaningful
 
 
 def classification_scores(truth: ArrayLike, predicted: ArrayLike) -> dict[str, Any]:
@@ -75,3 +76,17 @@ def class_mask(classes: Sequence[str], wanted: Sequence[str] | None) -> np.ndarr
         if name.casefold() not in folded:
             raise unknown_name("class", name, classes)
     return np.isin(folded, [name.casefold() for name in wanted or classes])
+
+
+def chances_among(logits: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """Probabilities (..., classes), which are 0 outside `allowed`.
+
+    Odds between two classes that a model all but rules out are noise. So the more it believes in a class that is not
+    allowed, the more even the others become. Their order stays.
+    """
+    from scipy.special import softmax
+
+    excluded = np.sum(softmax(logits.astype(float), axis=-1), axis=-1, where=~allowed, keepdims=True)
+    among = softmax(np.where(allowed, logits, -np.inf), axis=-1)
+    chances = np.maximum(1 - excluded, 1e-9) * among + _DOUBT * excluded * allowed
+    return chances / chances.sum(axis=-1, keepdims=True)

@@ -12,7 +12,7 @@ from scipy.special import softmax
 from ...errors import InputError, unknown_name
 from ...rig.streams import SAMPLE_RATE
 from ...threads import one_thread
-from ..metrics import UNKNOWN, class_mask, fit_temperature
+from ..metrics import UNKNOWN, chances_among, class_mask, fit_temperature
 from ..model_files import ModelFile, load_model, prefixed, save_model, shipped_model
 from ..open_set import OpenSetClassifier
 from ..open_set.neighbours import checked_rows, group_numbers
@@ -118,7 +118,7 @@ class ContentsRecognizer(OpenSetClassifier):
     def pooled_proba(self, shakes: Shakes, classes: Sequence[str] = ()) -> np.ndarray:
         """(classes,) from shakes of one container."""
         logits = self._logits(self._standardised(_rows(shakes)), pooled=True)[0]
-        return softmax(np.where(class_mask(self.classes_.tolist(), classes), logits, -np.inf))
+        return chances_among(logits, class_mask(self.classes_.tolist(), classes))
 
     def save(self, path: str | Path) -> Path:
         arrays = prefixed("kinds", self.weights_) | prefixed("networks", self.networks_)

@@ -13,7 +13,7 @@ from scipy.special import softmax
 from ...errors import InputError
 from ...rig.streams import SAMPLE_RATE
 from ...threads import one_thread
-from ..metrics import UNKNOWN, class_mask
+from ..metrics import UNKNOWN, chances_among, class_mask
 from ..model_files import ModelFile, load_model, prefixed, save_model, shipped_model
 from .examples import Examples, Heard, material_columns
 from .features import FEATURE_VERSION, Knocks
@@ -117,7 +117,7 @@ class KnockModel:
             count = knocks.levels.sum() / knocks.levels.max()
             alone = heard.logits[:, :-1] / self.temperatures[0]
             together = pooled(heard.logits[:, :-1], knocks.levels) / np.interp(count, [1, _SITTING], self.temperatures)
-        alone, together = (softmax(np.where(allowed, logits, -np.inf), axis=-1) for logits in (alone, together))
+        alone, together = (chances_among(logits, allowed) for logits in (alone, together))
         chances = {name: float(chance) for name, chance, ok in zip(self.classes, together, allowed, strict=True) if ok}
         return KnockPrediction(self.classes[together.argmax()], float(together.max()), chances, knocks.times, alone)
 

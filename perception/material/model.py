@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import softmax
 
 from ...assets.robot import RobotSource
 from ...threads import one_thread
-from ..metrics import UNKNOWN, class_mask
+from ..metrics import UNKNOWN, chances_among, class_mask
 from ..model_files import ModelFile, load_model, save_model, shipped_model
 from ..tap_encoder import (
     PREPROCESSING,
@@ -111,7 +110,7 @@ class MaterialModel:
             doubt = np.maximum(oddness / _USUAL_ODDNESS, 1) ** 3
             temperature = np.interp(np.log(count), np.log(CALIBRATED_COUNTS), self.temperatures[1:])
             logits[:, taps.eventful] = np.array((together / temperature, alone / self.temperatures[0])) / doubt
-        mapped, single = softmax(np.where(allowed, logits, -np.inf), axis=-1)
+        mapped, single = chances_among(logits, allowed)
         return MaterialMap(self.classes, mapped, single, taps.eventful, taps.points, taps.steps, taps.fingers)
 
     @one_thread()

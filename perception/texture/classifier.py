@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ...errors import InputError
 from ...recordings import Signal
 from ...threads import one_thread
-from ..metrics import UNKNOWN, class_mask
+from ..metrics import UNKNOWN, chances_among, class_mask
 from ..model_files import ModelFile, load_model, prefixed, save_model, shipped_model
 from ..open_set import OpenSetClassifier
 from ..open_set.whitened import WhitenedPrototypes
@@ -70,11 +70,12 @@ class TextureClassifier(OpenSetClassifier):
         if not np.ptp(recording.samples, axis=1).any():
             return {"label": UNKNOWN, "confidence": 0.0, "nearest": UNKNOWN, "novelty": 100.0}
         row = np.mean([texture_statistics(samples) for samples in channels], axis=0, keepdims=True)
-        likely, novelty = (model.predict_proba(row)[0] + 1e-30) * allowed, float(model.judge(row)[1][0])
+        likely = chances_among(np.log(model.predict_proba(row)[0] + 1e-30), allowed)
+        novelty = float(model.judge(row)[1][0])
         nearest, stranger = str(self.classes_[likely.argmax()]), novelty > 1 and not classes
         return {
             "label": UNKNOWN if stranger else nearest,
-            "confidence": 0.0 if stranger else float(likely.max() / likely.sum()),
+            "confidence": 0.0 if stranger else float(likely.max()),
             "nearest": nearest,
             "novelty": novelty,
         }

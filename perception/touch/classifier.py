@@ -18,7 +18,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from ...errors import InputError
 from ...recordings import Signal
-from ..metrics import class_mask, fit_temperature
+from ..metrics import chances_among, class_mask, fit_temperature
 from ..model_files import ModelFile, load_model, prefixed, save_model, shipped_model
 from .augmentation import vary_recording
 from .detector import Touch, find_touches
@@ -120,7 +120,7 @@ class TouchClassifier(ClassifierMixin, BaseEstimator):
         allowed = class_mask(self.classes_.tolist(), classes)
         if not touches:
             return self.quiet_label_, 0.0
-        likely = softmax(np.where(allowed, self._logits(touches), -np.inf), axis=1).mean(axis=0)
+        likely = chances_among(self._logits(touches), allowed).mean(axis=0)
         return str(self.classes_[likely.argmax()]), float(likely.max())
 
     def predict(self, X: Iterable[Signal]) -> np.ndarray:

@@ -3,7 +3,13 @@ import pytest
 from scipy.special import softmax
 
 from sonictap.errors import InputError
-from sonictap.perception.metrics import calibration_error, class_mask, classification_scores, fit_temperature
+from sonictap.perception.metrics import (
+    calibration_error,
+    chances_among,
+    class_mask,
+    classification_scores,
+    fit_temperature,
+)
 
 
 def test_scores_match_a_count_by_hand():
@@ -27,3 +33,12 @@ def test_classes_are_chosen_in_any_case():
     assert class_mask(["Wood", "glass"], ()).all()
     with pytest.raises(InputError, match="choose from Wood, glass"):
         class_mask(["Wood", "glass"], ["oak"])
+
+
+def test_leaving_out_the_believed_class_leaves_no_confidence():
+    allowed = np.array([False, True, True])
+    assert chances_among(np.log([0.001, 0.8, 0.199]), allowed) == pytest.approx([0, 0.8, 0.2], abs=1e-3)
+    assert chances_among(np.log([0.5, 0.4, 0.1]), allowed | True) == pytest.approx([0.5, 0.4, 0.1])
+    for lead in (15.0, 900.0):
+        chances = chances_among(np.array([lead, 0, 5], np.float32), allowed)
+        assert chances == pytest.approx([0, 0.5, 0.5], abs=0.01) and chances.argmax() == 2
