@@ -16,6 +16,7 @@ from .meshes.substance import mass, with_mass_note
 from .objects import ObjectModel
 
 __all__ = [
+    "YAML_SOURCE",
     "ObjectSource",
     "ObjectSpec",
     "fit_problem",
@@ -35,7 +36,7 @@ HAND_WIDTH = 0.14  # m
 
 _OTHER_MESH_SUFFIXES = (".3mf", ".fbx", ".usdz", ".step", ".stp", ".3ds", ".wrl")
 _YAML_SUFFIXES = (".yaml", ".yml")
-_YAML_SOURCE = re.compile(r"(.+\.ya?ml)(?::(.+))?", re.IGNORECASE)
+YAML_SOURCE = re.compile(r"(.+\.ya?ml)(?::(.+))?", re.IGNORECASE)
 _LABELS = {"name", "category", "sealed"}
 # An option replaces those that say the same thing another way.
 _RIVALS = {
@@ -97,9 +98,10 @@ def object_name(source: ObjectSource | None) -> str | None:
     if not isinstance(source, str | os.PathLike):
         return getattr(source, "name", None)
     given = os.fspath(source)
-    if _YAML_SOURCE.fullmatch(given) and (spec := _look_up(given)) and spec.name:
+    if YAML_SOURCE.fullmatch(given) and (spec := _look_up(given)) and spec.name:
         return spec.name
-    return Path(given).stem if given.lower().endswith(MESH_SUFFIXES + _YAML_SUFFIXES) else given
+    is_file = given.lower().endswith(MESH_SUFFIXES + _OTHER_MESH_SUFFIXES + _YAML_SUFFIXES)
+    return Path(given).stem if is_file else given
 
 
 def objects_by_name(source: str | os.PathLike[str] | Mapping[str, Any]) -> dict[str, dict[str, Any]]:
@@ -117,7 +119,7 @@ def objects_by_name(source: str | os.PathLike[str] | Mapping[str, Any]) -> dict[
     uses, objects = Counter(names), {}
     for name, item in zip(names, found, strict=True):
         # Scans often come as mug/model.obj and can/model.obj.
-        if uses[name] > 1 and not _YAML_SOURCE.fullmatch(item):
+        if uses[name] > 1 and not YAML_SOURCE.fullmatch(item):
             name = Path(item).relative_to(root).as_posix()
         if name in objects:
             raise InputError(f"{given} has two objects named {name!r}; rename one")
@@ -155,7 +157,7 @@ def resolve_spec(spec: ObjectSpec) -> ObjectSpec:
 
 
 def _look_up(name: str) -> ObjectSpec | None:
-    if match := _YAML_SOURCE.fullmatch(name):
+    if match := YAML_SOURCE.fullmatch(name):
         library = read_library(Path(match[1]).expanduser())
         if match[2] is None and len(library) > 1:
             first = next(iter(library))

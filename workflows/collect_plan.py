@@ -13,7 +13,7 @@ from typing import Any
 
 from ..assets import catalogue
 from ..assets.library import read_library
-from ..assets.loading import MESH_SUFFIXES, list_objects, load_object
+from ..assets.loading import MESH_SUFFIXES, YAML_SOURCE, list_objects, load_object
 from ..errors import InputError
 from ..recordings.files import to_json
 
@@ -22,7 +22,6 @@ MOST_EPISODES = 1_000_000
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 _ENV_DEFAULTS: dict[str, Any] = {"backend": "twin", "audio": True}
-_LIBRARY_ENTRY = re.compile(r"(.+\.ya?ml):(.+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -123,7 +122,7 @@ def catalogue_sample(count: int, split: str | None = None, category: str | None 
 def _fingerprint(source: str) -> str:
     """Changes when a user's mesh or its description does. Built-in objects change only with the release."""
     mesh, described = Path(source), None
-    if entry := _LIBRARY_ENTRY.fullmatch(source):
+    if (entry := YAML_SOURCE.fullmatch(source)) and entry[2]:
         spec = read_library(Path(entry[1]))[entry[2]]
         mesh, described = spec.mesh, spec.model_dump(mode="json", exclude={"mesh"}, exclude_defaults=True)
     digest = hashlib.sha256(to_json(described).encode())
@@ -136,13 +135,13 @@ def _expand(source: Source) -> list[Subject]:
     """The objects of a folder or a library, or the one that `source` names."""
     options = dict(source) if isinstance(source, Mapping) else {"object": source}
     given = os.fspath(options.pop("mesh", None) or options.pop("object", ""))
-    entry = _LIBRARY_ENTRY.fullmatch(given)
+    entry = YAML_SOURCE.fullmatch(given)
     path = Path(entry[1] if entry else given).expanduser().absolute()
     if not given or not path.exists():
         return [Subject(Path(given).name, {**options, "object": given})]
     root = path if path.is_dir() else path.parent
     found = list_objects(path)
-    if entry:
+    if entry and entry[2]:
         found = [item for item in found if item == f"{path}:{entry[2]}"]
         if not found:
             raise InputError(f"{entry[1]} has no object {entry[2]!r}")

@@ -53,8 +53,9 @@ def sound_picture_address(samples: np.ndarray, sample_rate: int) -> str:
     wave.plot(np.arange(len(samples)) / sample_rate, samples, linewidth=0.6)
     wave.set_ylabel("level")
     window = min(512, len(samples) // 2)
-    # The offset keeps the logarithm of digital silence finite.
-    spectrum.specgram(samples + 1e-9, NFFT=window, noverlap=window // 2, Fs=sample_rate, cmap="magma", vmin=-130)
+    # The faint noise keeps the logarithm of digital silence finite.
+    dithered = samples + np.random.default_rng(0).normal(0, 1e-9, len(samples))
+    spectrum.specgram(dithered, NFFT=window, noverlap=window // 2, Fs=sample_rate, cmap="magma", vmin=-130)
     spectrum.yaxis.set_major_formatter(lambda hertz, _: f"{hertz / 1000:g}")
     spectrum.set(xlabel="s", ylabel="kHz", xlim=(0, len(samples) / sample_rate))
     return figure_address(figure)

@@ -94,7 +94,7 @@ def test_the_shipped_model_scores_twin_slides(run_cli):
 
 def test_a_profile_shapes_the_twins_slides(data, tmp_path, run_cli):
     (deaf := tmp_path / "deaf.yaml").write_text("version: 1\nconditions: {noise_floor: 0.1}")
-    assert texture.evaluate(objects=1, profile=deaf)["known_kept"] < texture.evaluate(objects=1)["known_kept"]
+    assert texture.evaluate(objects=1, profile=deaf)["score"] < texture.evaluate(objects=1)["score"]
     refused = run_cli("train", "texture", "--data", data, "--profile", deaf, "--out", tmp_path / "model")
     assert refused.status == 2 and "leave one out" in refused.err
 
