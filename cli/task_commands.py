@@ -103,7 +103,7 @@ def _click_type(kind: Any, name: str) -> click.ParamType:
 
 def _cell(value: Any) -> str:
     if isinstance(value, list):
-        return ", ".join(map(_cell, value))
+        return ", ".join(map(_cell, value)) or "-"
     return f"{value:.4g}" if isinstance(value, float) else "-" if value is None else str(value)
 
 

@@ -60,7 +60,8 @@ def open_set_scores(
     truth, nearest = np.asarray(truth, str), np.asarray(nearest, str)
     familiar, rejected = np.isin(truth, np.asarray(known, str)), np.asarray(novelty) > threshold
     if not familiar.any():
-        raise InputError(f"no example is of a class that the model knows: {', '.join(np.asarray(known, str))}")
+        names = ", ".join(np.asarray(known, str))
+        raise InputError(f"no example is of a class that the model knows: {names}; train one on your classes")
     scores = classification_scores(np.where(familiar, truth, UNKNOWN), np.where(rejected, UNKNOWN, nearest))
     closed = classification_scores(truth[familiar], nearest[familiar])
     scores |= {"known_accuracy": closed["accuracy"], "known_macro_f1": closed["macro_f1"]}

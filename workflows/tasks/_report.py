@@ -16,7 +16,10 @@ def write_report(path: Path, title: str, scores: dict[str, Any], figures: Sequen
     """Tabulate `scores` at any depth, draw each `confusion` in them, and add the captioned `figures`."""
     sections = list(_sections(scores, ""))
     drawn = [
-        (f"Confusion {name}".strip(), confusion_figure(part["classes"], part["confusion"]))
+        (
+            f"Confusion, {name.replace('_', ' ')}".removesuffix(", "),
+            confusion_figure(part["classes"], part["confusion"]),
+        )
         for name, part in sections
         if "confusion" in part
     ]

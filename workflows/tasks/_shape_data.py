@@ -28,6 +28,7 @@ from ...rig.primitives import SAFE_CLEARANCE, Probe, Tap
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 
 _FARTHEST_TRUTH = 0.015  # m; the usual distance from contacts to a true shape that lies where it should
+_NO_CATEGORY = "mesh"  # what a scan is filed under when its user names no category
 _HEADING = re.compile(r"([xyz])(?:[\W_]+(m|cm|mm)\W*)?")
 
 
@@ -78,8 +79,12 @@ def stored_examples(folders: Sequence[Path], shapes: Path | None) -> list[Exampl
         if name.casefold() in files:
             cloud = _true_cloud(files[name.casefold()], contacts)
         elif (cloud := episode.arrays("cloud_points").get("cloud_points")) is None:
-            raise InputError(f"the true shape of {name} is unknown; give --shapes, a folder that holds {name}.ply")
-        category, family = str(episode.info.labels.get("category", name)), episode.info.metadata.get("family", "")
+            raise InputError(
+                f"the true shape of {name} is unknown; give --shapes, a folder that holds {name}.ply, "
+                "or place its mesh with `sonictap label`"
+            )
+        category, family = str(episode.info.labels.get("category", "")), episode.info.metadata.get("family", "")
+        category = name if category in ("", _NO_CATEGORY) else category
         examples.append(Example(name, category, steps, np.asarray(cloud, float), robot, str(family)))
     if not examples:
         raise InputError(f"no episode in {', '.join(map(str, folders))} has contact points")

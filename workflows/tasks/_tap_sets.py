@@ -1,6 +1,6 @@
 """Users' data sets and files as explorations, for the material and identity tasks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,13 @@ def episode_value(episode: Episode, name: str) -> str:
     """A label, or a column of the imported table, in any letter case. Empty if the episode has none."""
     values = episode.info.metadata | episode.info.labels | {"object": episode.info.object}
     return next((str(value) for key, value in values.items() if key.casefold() == name.casefold()), "")
+
+
+def label_choices(episodes: Iterable[Episode]) -> str:
+    """What `--label` could name, for a message."""
+    values = (episode.info.labels | episode.info.metadata for episode in episodes)
+    names = sorted({name for each in values for name, value in each.items() if not isinstance(value, dict | list)})
+    return f"--label can name one of: {', '.join(names)}" if names else "the data has no labels"
 
 
 def relabelled(taps: Taps, label: str) -> Taps:

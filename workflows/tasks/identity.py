@@ -170,8 +170,9 @@ def _stored(data: Sequence[Path], label: str, *, mels: bool, progress: bool) -> 
     objects: dict[str, list[Taps]] = {}
     stored = sets.stored_taps(data, mels=mels, progress=progress)
     for episode, taps in stored:
-        if not (name := sets.episode_value(episode, label)):
-            known = ", ".join(sorted({*episode.info.labels, *episode.info.metadata}))
-            raise InputError(f"episode {episode.key} has no {label!r}; --label can name one of: {known}")
+        # Files that were sorted into a folder for each object have only a label.
+        name = sets.episode_value(episode, label) or (label == "object" and sets.episode_value(episode, "label"))
+        if not name:
+            raise InputError(f"episode {episode.key} has no {label!r}; {sets.label_choices([episode])}")
         objects.setdefault(name, []).append(taps)
     return objects, sorted({episode.info.source for episode, _ in stored})

@@ -21,6 +21,8 @@ from ._knock_files import Recording, is_ordinary
 from ._material_predicting import Rows, predict_materials
 from ._twin_taps import TRAINING_OBJECTS, TwinTaps
 
+_FLAT_TEMPERATURE = 10.0  # logits divided by more than this leave all classes about equally likely
+
 
 def train(
     *,
@@ -78,9 +80,20 @@ def train(
         "validation_f1": {name: scores[name]["macro_f1"] for name in ("one_tap", "refined")},
     }
     learnt.card |= {"profile": twin.profile.record()} if twin.profile else {}
-    learnt.card |= {"started_from": start.card} if start else {}
     learnt.card |= {"caveat": TWIN_CAVEAT} if sources == ["twin"] else {}
-    return {"model": str(learnt.save(out)), "classes": learnt.classes} | learnt.card
+    if data:
+        kept_back = {id(taps) for taps in validation}
+        learnt.card["held_out"] = sorted(
+            {g for g, taps in zip(groups, explorations, strict=True) if id(taps) in kept_back}
+        )
+    if max(learnt.temperatures) > _FLAT_TEMPERATURE:
+        learnt.card["warning"] = (
+            "the held-out objects were mostly misnamed, so every confidence is near chance; "
+            "record more objects of each class"
+        )
+    result = {"classes": learnt.classes} | learnt.card
+    learnt.card |= {"started_from": start.card} if start else {}
+    return {"model": str(learnt.save(out))} | result
 
 
 def evaluate(
@@ -167,6 +180,6 @@ def _stored(
             groups.append(sets.episode_value(episode, "family") or episode.info.object or episode.digest)
             sources.add(episode.info.source)
     if not explorations:
-        known = ", ".join(sorted({name for e, _ in stored for name in (*e.info.labels, *e.info.metadata)}))
-        raise InputError(f"no audible tap has a {label or 'material'!r}; --label can name one of: {known}")
+        choices = sets.label_choices(episode for episode, _ in stored)
+        raise InputError(f"no audible tap has a {label or 'material'!r}; {choices}")
     return labelled(explorations), groups, sorted(sources)

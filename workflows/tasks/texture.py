@@ -43,7 +43,8 @@ def train(
         raise InputError(f"--keep is a share above 0 and up to 1, not {keep}")
     rig = twin_profile(profile, data)
     clips = _clips(data, label, primitive, "train", objects, rig, seed, progress)
-    card = origin(clips, rig) | {"primitive": primitive, "objects": len({clip.group for clip in clips})}
+    card = origin(clips, rig) | {"primitive": primitive}
+    card |= {"objects": len(named)} if (named := {clip.group for clip in clips} - {""}) else {}
     learnt = TextureClassifier(_lowest_rate(clips), new_objects or not data, keep, card)
     learnt.fit(read_clips(clips, progress), [clip.label for clip in clips], [clip.group for clip in clips])
     return {"model": str(learnt.save(out)), "classes": learnt.classes_.tolist()} | card

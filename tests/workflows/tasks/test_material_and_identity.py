@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 import soundfile
 
+from sonictap.errors import InputError
 from sonictap.perception.identity.scoring import split_objects
 from sonictap.perception.material.scoring import held_out
 from sonictap.perception.taps import Taps
 from sonictap.recordings import DatasetWriter, EpisodeInfo, Signal, open_dataset
 from sonictap.twin.profile import Profile
-from sonictap.workflows.tasks import _identity_comparison, _tap_sets, _twin_taps
+from sonictap.workflows.importing import import_recordings
+from sonictap.workflows.tasks import _identity_comparison, _tap_sets, _twin_taps, identity, material
 
 RATE = 48_000
 DECAYS = {"ripe": 400, "unripe": 25}
@@ -51,7 +53,7 @@ def recording(path, name, strikes):
 def test_material_is_fine_tuned_on_a_users_classes(run_cli, melons, tmp_path):
     out, options = tmp_path / "ripe.safetensors", ("--data", melons, "--label", "ripeness", "--json")
     card = run_cli("train", "material", "--out", out, "--epochs", 2, *options).json
-    assert card["classes"] == ["ripe", "unripe"] and "caveat" not in card
+    assert card["classes"] == ["ripe", "unripe"] and not {"caveat", "warning"} & card.keys()
     first = out.read_bytes()
     run_cli("train", "material", "--out", out, "--epochs", 2, *options)
     assert out.read_bytes() == first
@@ -62,6 +64,30 @@ def test_material_is_fine_tuned_on_a_users_classes(run_cli, melons, tmp_path):
     assert len(run_cli("predict", "material", melons, "--each", "--model", out, "--json").json) == 8 * 3 * 8
     scores = run_cli("evaluate", "material", "--model", out, "--report", tmp_path / "page.html", *options).json
     assert scores["score"] > 0.95 and "data:image" in (tmp_path / "page.html").read_text()
+
+
+def imported(folder, names):
+    """A set of one file of strikes for each path in `names`, on the melon that it maps to."""
+    for path, name in names.items():
+        (folder / "files" / path).parent.mkdir(parents=True, exist_ok=True)
+        recording(folder / "files" / path, name, 6)
+    import_recordings(folder / "files", folder / "set", cut="strikes")
+    return folder / "set"
+
+
+def test_a_model_whose_confidence_is_flat_says_why(tmp_path):
+    # Whichever of class a's objects is held out sounds more like class b's.
+    data = imported(tmp_path, {"a/1/x.wav": "melon-0", "a/2/x.wav": "melon-7", "b/1/x.wav": "melon-0"})
+    data = [data, imported(tmp_path / "more", {"b/1/y.wav": "melon-7"})]
+    card = material.train(out=tmp_path / "m.safetensors", data=data, recording="hand", epochs=2)
+    assert card["held_out"] in (["a/1"], ["a/2"]) and "near chance" in card["warning"]
+
+
+def test_a_folder_for_each_object_is_enough_to_enrol(tmp_path):
+    data = imported(tmp_path, {"green/x.wav": "melon-1", "yellow/x.wav": "melon-4"})
+    assert identity.train(out=tmp_path / "m.safetensors", data=[data])["objects"] == ["green", "yellow"]
+    with pytest.raises(InputError, match=r"one of: label$"):
+        identity.train(out=tmp_path / "m.safetensors", data=[data], label="variety")
 
 
 def test_the_papers_material_protocol(run_cli, melons, monkeypatch):

@@ -78,6 +78,13 @@ def test_fine_tuning_learns_the_users_objects_from_their_scans(data, tmp_path):
     assert shape.predict(own["data"], model=tmp_path / "m.safetensors", out=tmp_path)[0]["label"] == "my-mug"
 
 
+def test_a_scan_with_no_category_is_learnt_under_its_name(tmp_path):
+    trimesh.creation.cone(0.05, 0.12).export(tmp_path / "hat.stl")
+    collect(tmp_path / "set", {"mesh": tmp_path / "hat.stl", "solid": True}, workers=0, audio=False)
+    shape.train(out=tmp_path / "m.safetensors", data=[tmp_path / "set"], scratch=True)
+    assert list(shape.evaluate(data=[tmp_path / "set"], model=tmp_path / "m.safetensors")["categories"]) == ["hat"]
+
+
 def test_the_papers_network_trains_and_is_read_back(data, tmp_path):
     out = tmp_path / "paper.safetensors"
     first = shape.train(out=out, data=[data], method="paper", scratch=True, epochs=1, learning_rate=1e-9)
