@@ -170,7 +170,7 @@ def _run(
     options: dict[str, Any],
     progress: bool,
 ) -> Exploration:
-    with tqdm(desc="Preparing", unit=" steps", disable=not progress, leave=False) as bar:
+    with tqdm(desc="Preparing", unit="step", disable=not progress, leave=False) as bar:
         episode = play(env, policy, seed=seed, options={k: v for k, v in options.items() if v is not None})
         _, info = next(episode)
         exploration = Exploration(
@@ -181,7 +181,7 @@ def _run(
                 base.backend.core.state.world.model,
                 info["truth"]["object_pose"],
             )
-        bar.set_description(f"Exploring {exploration.name}")
+        bar.set_description_str(f"Exploring {exploration.name}")
         for observation, info in episode:
             reading = base.last_reading
             sound = reading.recording.audio if reading.recording and reading.sustained else None

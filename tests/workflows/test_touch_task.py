@@ -145,3 +145,10 @@ def test_it_listens_live(model, tmp_path_factory):
         cards.close()
     assert output.returncode == 0, output.stderr
     assert [row["label"] for row in json.loads(output.stdout)].count("knock") >= 2
+
+
+def test_a_set_in_which_nothing_was_heard_is_refused_with_the_cause(tmp_path, run_cli):
+    (tmp_path / "files" / "tap").mkdir(parents=True)
+    soundfile.write(tmp_path / "files" / "tap" / "0.wav", gesture("rest", 0), RATE)
+    import_recordings(tmp_path / "files", tmp_path / "data")
+    assert "no touch was heard" in run_cli("evaluate", "touch", "--data", tmp_path / "data").err

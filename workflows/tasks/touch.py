@@ -153,6 +153,10 @@ def _scores(model: TouchClassifier, clips: Sequence[Clip], progress: bool) -> di
         raise InputError(f"the model knows {', '.join(model.classes_)}, none of them in the data; train one on it")
     predicted = model.predict(read_clips(clips, progress))
     missed = (predicted == model.quiet_label_) & (truth != model.quiet_label_)
+    if missed.all():
+        raise InputError(
+            f"no touch was heard in any of the {len(clips)} recordings; are the microphones on the object?"
+        )
     scores = classification_scores(truth[~missed], predicted[~missed])
     return {
         "score": scores["weighted_f1"],
