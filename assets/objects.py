@@ -10,6 +10,8 @@ import numpy as np
 
 from .materials import Material
 
+NO_CATEGORY = "mesh"  # what a scan is filed under when its user names no category
+
 
 @dataclass(frozen=True, eq=False)
 class Part:

@@ -10,7 +10,7 @@ from ...errors import InputError, unknown_name
 from ..circles import enclosing_circle
 from ..library import ObjectSpec, PartSpec
 from ..materials import material
-from ..objects import ObjectModel, Surface
+from ..objects import NO_CATEGORY, ObjectModel, Surface
 from .cavity import find_cavity
 from .cleaning import clean
 from .graphs import connected_pieces
@@ -112,4 +112,4 @@ def _assemble(name: str, made: list[Made]) -> ObjectModel:
     face_parts = np.repeat(np.arange(len(parts), dtype=np.int32), [len(mesh.faces) for mesh in outsides])
     faces = touched.faces.astype(np.int32)
     surface = Surface(touched.vertices - origin, faces, face_parts, np.full(len(faces), -1, np.int32))
-    return ObjectModel(name, "mesh", parts, surface, (), *find_cavity(parts), tuple(notes))
+    return ObjectModel(name, NO_CATEGORY, parts, surface, (), *find_cavity(parts), tuple(notes))

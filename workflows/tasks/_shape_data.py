@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from ...assets.clouds import labelled_cloud
 from ...assets.loading import MESH_SUFFIXES, ObjectSource, load_object
+from ...assets.objects import NO_CATEGORY
 from ...assets.robot import RobotSource
 from ...errors import InputError
 from ...perception.shape.clouds import TRUTH_POINTS, nearest
@@ -28,7 +29,6 @@ from ...rig.primitives import SAFE_CLEARANCE, Probe, Tap
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 
 _FARTHEST_TRUTH = 0.015  # m; the usual distance from contacts to a true shape that lies where it should
-_NO_CATEGORY = "mesh"  # what a scan is filed under when its user names no category
 _HEADING = re.compile(r"([xyz])(?:[\W_]+(m|cm|mm)\W*)?")
 
 
@@ -84,7 +84,7 @@ def stored_examples(folders: Sequence[Path], shapes: Path | None) -> list[Exampl
                 "or place its mesh with `sonictap label`"
             )
         category, family = str(episode.info.labels.get("category", "")), episode.info.metadata.get("family", "")
-        category = name if category in ("", _NO_CATEGORY) else category
+        category = name if category in ("", NO_CATEGORY) else category
         examples.append(Example(name, category, steps, np.asarray(cloud, float), robot, str(family)))
     if not examples:
         raise InputError(f"no episode in {', '.join(map(str, folders))} has contact points")
