@@ -170,7 +170,7 @@ def _run(
     options: dict[str, Any],
     progress: bool,
 ) -> Exploration:
-    with tqdm(desc="Preparing", unit="step", disable=not progress, leave=False) as bar:
+    with tqdm(desc="Preparing", unit=" steps", disable=not progress, leave=False) as bar:
         episode = play(env, policy, seed=seed, options={k: v for k, v in options.items() if v is not None})
         _, info = next(episode)
         exploration = Exploration(
